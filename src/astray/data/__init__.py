@@ -1,0 +1,1 @@
+"""What astray works on: batches of routes, graphs, labels and time windows."""

@@ -1,0 +1,1 @@
+"""From routes and graphs to scores, error rates and events."""

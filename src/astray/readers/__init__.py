@@ -1,0 +1,1 @@
+"""File formats: bytes in, routes or graphs out."""

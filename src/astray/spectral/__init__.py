@@ -1,0 +1,1 @@
+"""The mathematics of graphs: von Neumann entropy and distances."""

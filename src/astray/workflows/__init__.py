@@ -1,0 +1,1 @@
+"""One module for each command, joining readers, detection and output."""
