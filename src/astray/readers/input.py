@@ -23,7 +23,7 @@ HEAD = 1 << 16
 BLOCK = 1 << 24
 LONGEST_LINE = 1 << 31
 _PIECE = 1 << 18
-_COMPRESSION_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
+COMPRESSION_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
 _UP_TO_LAST_BREAK = re.compile(rb".*[^\0](?=\0*[\n ,])", re.DOTALL)
 # Left to choose among all encodings, charset-normalizer misreads short files.
 _ENCODINGS = [
@@ -78,7 +78,7 @@ class Input:
     @property
     def plain_name(self) -> PurePath:
         """The name less a compression suffix, for its `stem` and `suffix`."""
-        return PurePath(_COMPRESSION_SUFFIX.sub("", self.name))
+        return PurePath(COMPRESSION_SUFFIX.sub("", self.name))
 
     def pieces(self, ledger: Ledger) -> Iterator[bytes]:
         """The decompressed bytes, a little at a time. A file that is cut or damaged goes to `ledger.bad`."""
@@ -91,9 +91,10 @@ class Input:
                         yield piece
             except MemoryError:
                 raise
+            except EOFError:
+                ledger.cut_short(self.name, f"after {done:,} bytes", "the compressed file is cut short")
             except Exception as error:  # Each decompressor has its own, with no common base.
-                state = "cut short" if isinstance(error, EOFError) else f"damaged ({error})"
-                ledger.bad(self.name, f"after {done:,} bytes", f"the compressed file is {state}")
+                ledger.bad(self.name, f"after {done:,} bytes", f"the compressed file is damaged ({error})")
 
     def read(self, ledger: Ledger) -> bytes:
         """All the decompressed bytes."""
@@ -120,19 +121,19 @@ class Input:
     def blocks(self, ledger: Ledger, size: int = BLOCK) -> Iterator[bytes]:
         """The text as valid UTF-8 with `\\n` line ends, in blocks of whole lines of about `size` bytes."""
         held: list[bytes] = []
-        length, damaged = 0, ledger.skipped
+        length, cuts = 0, ledger.cut
         for text in self._decoded(ledger):
             piece = text.encode()
             length += len(piece)
             if length >= size and (cut := piece.rfind(b"\n") + 1):
                 yield b"".join([*held, piece[:cut]])
-                held, piece, damaged = [], piece[cut:], ledger.skipped
+                held, piece = [], piece[cut:]
                 length = len(piece)
             elif length > LONGEST_LINE:
                 raise LimitError(f"{self.name} has a line longer than the limit of {LONGEST_LINE >> 30} GiB.")
             held.append(piece)
         last = b"".join(held)
-        if ledger.skipped > damaged:  # The file is cut, and so its last line may be.
+        if ledger.cut > cuts:  # The file is cut, and so its last line may be.
             last = last[: last.rfind(b"\n") + 1]
         if last:
             yield last
@@ -158,10 +159,10 @@ class Input:
 
     def _decoded(self, ledger: Ledger) -> Iterator[str]:
         pieces = self.pieces(ledger)
-        start = bytearray()
+        start, cuts = bytearray(), ledger.cut
         while len(start) < BLOCK and (piece := next(pieces, None)):
             start += piece
-        decoder = _decoder(bytes(start), whole=len(start) < BLOCK and not ledger.skipped, errors="strict")
+        decoder = _decoder(bytes(start), whole=len(start) < BLOCK and ledger.cut == cuts, errors="strict")
         try:
             for at in range(0, len(start), _PIECE):
                 yield decoder.decode(bytes(start[at : at + _PIECE]))

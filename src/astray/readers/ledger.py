@@ -28,6 +28,8 @@ class Ledger:
     skipped: int = 0
     """Damaged records left out under `skip_bad`."""
     skipped_examples: list[str] = field(default_factory=list)
+    cut: int = 0
+    """How many of those are files that end too early."""
     left_out: int = 0
     """Files of a folder or an archive that were not read."""
     left_out_examples: list[str] = field(default_factory=list)
@@ -44,6 +46,11 @@ class Ledger:
             raise InputError(f"{message} Fix it, or pass --skip-bad to leave out what is damaged.")
         self.skipped += count
         self.skipped_examples = [*self.skipped_examples, message][:MOST_EXAMPLES]
+
+    def cut_short(self, name: str, place: str | None, cause: str) -> None:
+        """As `bad`, for a file that ends inside a record. It may still be being written."""
+        self.bad(name, place, cause)
+        self.cut += 1
 
     def pass_over(self, what: str, count: int = 1) -> None:
         """Count sound records of a kind that is not analysed."""
@@ -81,6 +88,7 @@ class Ledger:
         self.span(other.start, other.end)
         self.records += other.records
         self.skipped += other.skipped
+        self.cut += other.cut
         self.left_out += other.left_out
         self.skipped_examples = (self.skipped_examples + other.skipped_examples)[:MOST_EXAMPLES]
         self.left_out_examples = (self.left_out_examples + other.left_out_examples)[:MOST_EXAMPLES]
