@@ -1,0 +1,192 @@
+"""The objects of a JSON file one at a time, in bounded memory, however the file lays them out.
+
+A record is an object that lies inside `depth` other objects. Arrays do not count, so depth 0 serves for JSON
+lines, an array, several arrays, a lone object and `["name", {...}]` messages, and depth 1 for any of these
+inside a wrapper.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from astray.arrays import Array, Ints
+from astray.errors import LimitError
+from astray.kernels import kernel
+from astray.readers.input import Input
+from astray.readers.ledger import Ledger
+
+Record = TypeVar("Record")
+
+DEEPEST = 64
+LONGEST_RECORD = 1 << 28
+_CHUNK = 1 << 20
+_MOST_SPANS = 1 << 12
+_UNFINISHED, _TOO_DEEP = -1, -2
+_OPEN, _CLOSE, _OPEN_ARRAY, _CLOSE_ARRAY, _QUOTE, _BACKSLASH, _COMMA, _COLON, _NEWLINE, _SPACE = b'{}[]"\\,:\n '
+_MARK = tuple("\ufeff".encode())
+_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
+_FRESH_LINE = re.compile(r"(?<=[^\[,:\s])\s*\n(?=[{\[])")
+_JSON_START = re.compile(r"^[\s\x1e]*?(?:\[\s*+)*+[{\"]|\}\s*\n\{\"")
+
+
+def is_json(head: str) -> bool:
+    """Whether a text opens as JSON objects do, or goes on as JSON lines after a damaged start."""
+    return "{" in head and _JSON_START.search(head) is not None
+
+
+def record_depth(head: str, *markers: str) -> int:
+    """How many objects wrap the record that holds the first of these patterns to be found.
+
+    >>> record_depth('{"count": 1, "results": [{"id": 7}]}', '"id"'), record_depth('[{"id": 7}]', '"id"')
+    (1, 0)
+    """
+    for marker in markers:
+        if found := re.search(marker, head):
+            before = _STRING.sub("", _FRESH_LINE.split(head[: found.start()])[-1])
+            return max(0, before.count("{") - before.count("}") - 1)
+    return 0
+
+
+def json_records(
+    item: Input, ledger: Ledger, decode: Callable[[Any], Record], depth: int = 0
+) -> Iterator[tuple[int, Record]]:
+    """Each record's number, from 1, and what `decode` makes of its bytes. Damage goes to `ledger.bad`.
+
+    >>> list(json_records(Input.of_bytes(b'[{"a": 1}, {"a": 2}]'), Ledger(), msgspec.json.decode))
+    [(1, {'a': 1}), (2, {'a': 2})]
+    """
+    number = 0
+    for text in _texts(item, ledger, depth):
+        number += 1
+        try:
+            record = decode(text)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            ledger.bad(item.name, f"record {number}", _cause(error))
+        else:
+            yield number, record
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, msgspec.ValidationError):
+        return f"a field is not as the format has it ({error})"
+    if "truncated" in str(error):
+        return "the record is cut short"
+    return f"this is not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
+
+
+def _texts(item: Input, ledger: Ledger, depth: int) -> Iterator[memoryview]:
+    """The bytes of each record, and of each stretch of damage between records."""
+    spans, around = np.empty((_MOST_SPANS, 2), np.int64), np.zeros(2, np.int64)
+    pieces, rest, count, last = _utf8(item, ledger), b"", 0, False
+    while not last:
+        skipped = ledger.skipped
+        # Taking as much again as is held keeps the rescanning of one long record linear.
+        fresh = _take(pieces, max(_CHUNK, len(rest)))
+        last, reported = not fresh or ledger.skipped > skipped, ledger.skipped > skipped
+        text = memoryview(b"".join([rest, *fresh, b"\n" * last]))
+        found = _MOST_SPANS
+        while found == _MOST_SPANS:
+            found, done, too_deep = _find(np.frombuffer(text, np.uint8), depth, around, spans)
+            for start, stop in spans[:found].tolist():
+                yield text[start:stop]
+            text, count = text[done:], count + found
+        rest = bytes(text)
+        if too_deep or len(rest) > LONGEST_RECORD:
+            limit = f"{DEEPEST} levels of nesting" if too_deep else f"{LONGEST_RECORD >> 20} MiB"
+            raise LimitError(f"{item.name}, record {count + 1}: a JSON record is past the limit of {limit}.")
+    if (rest.strip() or around.any()) and not reported:
+        ledger.bad(item.name, f"record {count + 1}", "the file is cut short")
+
+
+def _utf8(item: Input, ledger: Ledger) -> Iterator[bytes]:
+    # Blocks end at line ends, and an array is often one line: only wide encodings go that way.
+    return item.blocks(ledger, _CHUNK) if b"\0" in item.start(4) else item.pieces(ledger)
+
+
+def _take(pieces: Iterator[bytes], size: int) -> list[bytes]:
+    taken = []
+    while size > 0 and (piece := next(pieces, None)):
+        taken.append(piece)
+        size -= len(piece)
+    return taken
+
+
+@kernel
+def _string_end(text: Array, at: int) -> int:
+    """The place of the quote, or the line end, that ends the string opened at `at`."""
+    at += 1
+    while at < len(text):
+        byte = text[np.uint64(at)]
+        if byte == _QUOTE or byte == _NEWLINE:  # noqa: SIM109
+            break
+        at += 1
+        if byte == _BACKSLASH and at < len(text) and text[at] != _NEWLINE:
+            at += 1
+    return at
+
+
+@kernel
+def _record_end(text: Array, at: int) -> int:
+    """Where the object opened at `at` ends. One that is broken off ends with its line."""
+    level, previous = 0, _OPEN
+    while at < len(text):
+        byte = text[np.uint64(at)]
+        if byte == _QUOTE:
+            at = _string_end(text, at)
+            if at < len(text) and text[at] == _NEWLINE:
+                return at
+        elif byte | 32 == _OPEN:  # Brackets and braces differ in this bit alone.
+            level += 1
+            if level > DEEPEST:
+                return _TOO_DEEP
+        elif byte | 32 == _CLOSE:
+            level -= 1
+            if level == 0:
+                return at + 1
+        elif byte == _NEWLINE and at + 1 < len(text) and text[at + 1] | 32 == _OPEN:
+            if previous != _OPEN_ARRAY and previous != _COMMA and previous != _COLON:
+                return at
+        if byte > _SPACE:
+            previous = byte
+        at += 1
+    return _UNFINISHED
+
+
+@kernel
+def _damage_end(text: Array, at: int, in_array: bool) -> int:
+    for stop in range(at + 1, len(text)):
+        if text[stop] == _NEWLINE or (in_array and (text[stop] == _OPEN or text[stop] == _CLOSE_ARRAY)):
+            return stop
+    return _UNFINISHED
+
+
+@kernel
+def _find(text: Array, depth: int, around: Ints, spans: Ints) -> tuple[int, int, bool]:
+    """Fill `spans`; give their count and the bytes dealt with. `around` counts open objects and arrays."""
+    found, at = 0, len(text) * 0  # A literal 0 would compile each callee twice.
+    while at < len(text) and found < len(spans):
+        byte, stop, is_span = text[at], at + 1, False
+        if byte == _OPEN and around[0] == depth:
+            stop, is_span = _record_end(text, at), True
+        elif byte == _OPEN or byte == _OPEN_ARRAY:  # noqa: SIM109
+            around[0 if byte == _OPEN else 1] += 1
+            if around[0] + around[1] > DEEPEST:
+                stop = _TOO_DEEP
+        elif (byte == _CLOSE and around[0] > 0) or (byte == _CLOSE_ARRAY and around[1] > 0):
+            around[0 if byte == _CLOSE else 1] -= 1
+        elif byte == _QUOTE and around[0] + around[1] > 0:
+            stop = _string_end(text, at) + 1
+            if stop > len(text):
+                stop = _UNFINISHED
+        elif around[0] == 0 and byte > _SPACE and byte != _COMMA and byte not in _MARK:
+            stop, is_span = _damage_end(text, at, around[1] > 0), True
+        if stop < 0:
+            return found, at, stop == _TOO_DEEP
+        if is_span:
+            spans[found, 0], spans[found, 1] = at, stop
+            found += 1
+        at = stop
+    return found, at, False
