@@ -1,0 +1,93 @@
+"""Variational EM for the mixture, on distinct weighted rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from astray.arrays import Floats
+from astray.hypergraph.model import Members, Mixture
+from astray.hypergraph.rows import Rows
+from astray.hypergraph.seeding import Seeds
+from astray.hypergraph.steps import add_counts
+from astray.kernels import even_slices, in_threads
+
+FIRST_PI = 0.1
+SMALLEST_PI = 1e-12
+# Anomalies are the minority. Without this bound, μ would take all of a table that has no structure.
+LARGEST_PI = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One iteration: the objective of the parameters it began with, and the weights it ended with."""
+
+    objective: float
+    """The penalised log-likelihood per row; in a leave-one-out pass, the leave-one-out log-likelihood."""
+    pi: float
+    alpha: Floats
+    leave_one_out: bool
+
+
+def start(blank: Mixture, seeds: Seeds, components: int) -> Mixture:
+    """The mixture in which each sampled row belongs to its nearest seed. `blank` gives the priors."""
+    shares = np.zeros((len(seeds.rows), components))
+    shares[np.arange(len(shares)), seeds.assignment(components)] = 1
+    counts, sizes = np.zeros((components, seeds.rows.width)), np.zeros(components)
+    # A sampled row stands for others that it does not equal, so it must not outweigh the prior as they would.
+    weights = seeds.weights / max(1.0, seeds.weights.min())
+    add_counts(0, components, seeds.rows.indptr, seeds.rows.indices, shares, weights, counts, sizes)
+    return replace(blank, counts=counts, sizes=sizes, pi=0.0 if blank.anomaly_rate is None else FIRST_PI)
+
+
+def iterate(
+    mixture: Mixture, rows: Rows, weights: Floats, *, leave_one_out: bool = False, keep_members: bool = True
+) -> tuple[Mixture, Step]:
+    """One E step and one M step. With `leave_one_out`, each row is judged by the counts of the others."""
+    counts, sizes = np.zeros(mixture.counts.shape), np.zeros(len(mixture.sizes))
+    objective = 0.0 if leave_one_out else mixture.log_prior()
+    anomalous, kept = 0.0, []
+    for block, log_density, shares in mixture.expect(rows, float(leave_one_out)):
+        indptr = rows.indptr[block.start : block.stop + 1]
+        log_total, eta = mixture.weigh(log_density, np.diff(indptr))
+        objective += (weights[block] * log_total).sum()
+        anomalous += (weights[block] * eta).sum()
+        bounds = even_slices(len(sizes), len(eta) + (indptr[-1] - indptr[0]) / len(sizes))
+        in_threads(
+            add_counts, bounds, indptr, rows.indices, shares, weights[block] * (1 - eta), counts, sizes
+        )
+        if keep_members:
+            kept.append(_sparse(shares, 1 - eta))
+    total = weights.sum()
+    pi = 0.0 if mixture.anomaly_rate is None else float(np.clip(anomalous / total, SMALLEST_PI, LARGEST_PI))
+    members = Members.of(rows.keys, weights, sp.vstack(kept, format="csr")) if keep_members else None
+    mixture = replace(mixture, counts=counts, sizes=sizes, pi=pi, members=members)
+    return mixture, Step(float(objective / total), pi, mixture.alpha, leave_one_out)
+
+
+def converge(
+    mixture: Mixture, rows: Rows, weights: Floats, max_iter: int, tol: float, *, leave_one_out: bool = False
+) -> tuple[Mixture, list[Step]]:
+    """Iterate `max_iter` times, or until once more after the objective has moved by less than `tol`."""
+    history: list[Step] = []
+    for left in range(max_iter, 0, -1):
+        last = left == 1 or settled(history, tol)
+        keep = last or leave_one_out
+        mixture, step = iterate(mixture, rows, weights, leave_one_out=leave_one_out, keep_members=keep)
+        history.append(step)
+        if last:
+            break
+    return mixture, history
+
+
+def settled(history: list[Step], tol: float) -> bool:
+    """Whether the last iteration moved the objective by less than `tol`."""
+    return len(history) > 1 and abs(history[-1].objective - history[-2].objective) < tol
+
+
+def _sparse(shares: Floats, scales: Floats) -> sp.csr_array[np.float64]:
+    cells = np.flatnonzero(shares > 0)
+    rows, components = np.divmod(cells, shares.shape[1])
+    indptr = np.append(0, np.cumsum(np.bincount(rows, minlength=len(shares))))
+    places = components.astype(np.int32), indptr.astype(np.int32)
+    return sp.csr_array((shares.ravel()[cells] * scales[rows], *places), shape=shares.shape)
