@@ -1,0 +1,165 @@
+"""A table in a file, delimited text or Parquet, read in pieces of bounded size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from astray.data.cells import LINE, Complain
+from astray.data.times import TimeColumn
+from astray.errors import InputError
+from astray.readers.delimited import count_byte, split_block
+from astray.readers.input import HEAD, Input
+from astray.readers.layout import SEPARATORS, IsHeader, Layout, Line, find_layout, first_lines
+from astray.readers.ledger import Ledger
+from astray.readers.options import ReadOptions
+
+PARQUET = "parquet"
+"""Stands for the separator of a Parquet table."""
+PARQUET_ROWS = 500_000
+# The apostrophe that keeps a spreadsheet from running a cell as a formula.
+_DEFUSED = r"^'('*[=+\-@\t\r])"
+
+
+def is_parquet(start: bytes) -> bool:
+    """Whether a file starts as Parquet does."""
+    return start.startswith(b"PAR1") and not start[4:8].isalnum()
+
+
+def lines_of(head: str, start: bytes) -> list[Line]:
+    """The first lines that hold anything, from `Input.head` and `Input.start`."""
+    return first_lines(head, whole=len(start) < HEAD)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file and its layout."""
+
+    item: Input
+    layout: Layout
+
+    @classmethod
+    def of(cls, item: Input, is_header: IsHeader, width: int = 0) -> Table:
+        """The table in a file. `is_header` knows a row of column names."""
+        start = item.start()
+        if not is_parquet(start):
+            return cls(item, find_layout(lines_of(item.head(), start), is_header, width))
+        with parquet_file(item, Ledger()) as path:
+            names = tuple(pl.read_parquet_schema(path))
+        return cls(item, Layout(PARQUET, len(names), names, 0, ()))
+
+    def place(self, line: int) -> str:
+        """A row's number as messages give it."""
+        return f"{'row' if self.layout.separator == PARQUET else 'line'} {line}"
+
+    def complain_to(self, ledger: Ledger) -> Complain:
+        """What to call for wrong rows."""
+        return lambda line, cause, count: ledger.bad(self.item.name, self.place(line), cause, count)
+
+    def name_row(self, frame: pl.DataFrame, row: int) -> str:
+        """The file and the place of a row of one of `frames`."""
+        return f"{self.item.name}, {self.place(frame[LINE][row])}"
+
+    def given_columns(self, columns: Sequence[str]) -> dict[str, int]:
+        """The position of each role that `--columns` names."""
+        roles = {role: place for place, role in enumerate(columns) if role != "_"}
+        if max(roles.values(), default=0) >= self.layout.width > 0:
+            raise InputError(
+                f"--columns names {len(columns)} columns, and {self.item.name} has {self.layout.width}."
+            )
+        return roles
+
+    def describe(self, columns: Mapping[str, int], ledger: Ledger) -> None:
+        """Say in the ledger how the table is understood."""
+        roles, layout = {place: role for role, place in columns.items()}, self.layout
+        names = layout.header or [""] * layout.width
+        used = [
+            role if names[place].lower() in ("", role) else f"{role} ({names[place]})"
+            for place, role in sorted(roles.items())
+        ]
+        unused = [name or f"column {place + 1}" for place, name in enumerate(names) if place not in roles]
+        ledger.note(
+            f"columns: {', '.join(used)}"
+            + (f"; not used: {', '.join(unused[:6])}{', ...' * (len(unused) > 6)}" if unused else "")
+            + (f"; separated by {SEPARATORS[layout.separator]}" if layout.separator in SEPARATORS else "")
+        )
+        ledger.pass_over("lines above the table", layout.titles)
+
+    def frames(self, columns: Mapping[str, int], ledger: Ledger) -> Iterator[pl.DataFrame]:
+        """The rows, with these columns under their roles, and `LINE`. Text gives strings, null if empty."""
+        if self.layout.separator == PARQUET:
+            yield from self._parquet_frames(columns, ledger)
+            return
+        complain, rest = self.complain_to(ledger), columns.get("hops") == self.layout.width - 1
+        for first, block in self._blocks(ledger):
+            frame, comments = split_block(block, first, self.layout, [*columns.values()], complain, rest=rest)
+            ledger.pass_over("comment lines among the rows", comments)
+            if b"'" in block:
+                frame = frame.with_columns(pl.col(pl.String).str.replace(_DEFUSED, "$1"))
+            frame = frame.rename({str(place): role for role, place in columns.items()})
+            yield self._without_repeated_header(frame, columns)
+
+    def _without_repeated_header(self, frame: pl.DataFrame, columns: Mapping[str, int]) -> pl.DataFrame:
+        """Files joined by `cat` bring their headers along."""
+        if not (names := self.layout.header):
+            return frame
+        repeats = pl.all_horizontal(pl.col(role).eq_missing(names[place]) for role, place in columns.items())
+        return frame.filter(~repeats)
+
+    def _blocks(self, ledger: Ledger) -> Iterator[tuple[int, bytes]]:
+        """Each block of rows with the number of its first line. A quoted cell stays in one block."""
+        first, skip, held = self.layout.skip + 1, self.layout.skip, b""
+        for block in self.item.blocks(ledger):
+            if skip:
+                *above, block = block.split(b"\n", skip)
+                skip -= len(above)
+            if skip or not block:
+                continue
+            if not held and b'"' in block and count_byte(block, '"') % 2:
+                held = block
+                continue
+            rows, held = _ended(held + block), b""
+            yield first, rows
+            first += count_byte(rows, "\n")
+        if held:
+            yield first, _ended(held)
+
+    def _parquet_frames(self, columns: Mapping[str, int], ledger: Ledger) -> Iterator[pl.DataFrame]:
+        with parquet_file(self.item, ledger) as path:
+            rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            rows = rows.select(**{role: pl.nth(place) for role, place in columns.items()})
+            first = 1
+            for frame in rows.collect_batches(chunk_size=PARQUET_ROWS):
+                yield frame.with_columns(pl.int_range(first, first + frame.height).alias(LINE))
+                first += frame.height
+
+
+def time_column(tables: Sequence[tuple[Table, Mapping[str, int]]], options: ReadOptions) -> TimeColumn:
+    """A reader for the times of these tables, any of which may settle the order of day and month."""
+    return TimeColumn(options.timezone, options.date_order, partial(_all_times, tables))
+
+
+def _all_times(tables: Sequence[tuple[Table, Mapping[str, int]]]) -> Iterator[pl.Series]:
+    for table, columns in tables:
+        for role in {"time", "date"} & columns.keys():
+            yield from (frame[role] for frame in table.frames({role: columns[role]}, Ledger(skip_bad=True)))
+
+
+def _ended(block: bytes) -> bytes:
+    return block if block.endswith(b"\n") else block + b"\n"
+
+
+@contextmanager
+def parquet_file(item: Input, ledger: Ledger) -> Iterator[Path]:
+    """The path of a Parquet file. What Polars raises meanwhile becomes our own error."""
+    with item.plain(ledger) as path:
+        try:
+            yield path
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{item.name}: the Parquet file is damaged or cut short ({cause}).") from error
