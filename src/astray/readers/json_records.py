@@ -25,7 +25,10 @@ LONGEST_RECORD = 1 << 28
 _CHUNK = 1 << 20
 _MOST_SPANS = 1 << 12
 _UNFINISHED, _TOO_DEEP = -1, -2
-_OPEN, _CLOSE, _OPEN_ARRAY, _CLOSE_ARRAY, _QUOTE, _BACKSLASH, _COMMA, _COLON, _NEWLINE, _SPACE = b'{}[]"\\,:\n '
+_OPEN, _CLOSE, _OPEN_ARRAY, _CLOSE_ARRAY, _QUOTE, _BACKSLASH, _COMMA, _COLON, _NEWLINE, _SPACE = (
+    b'{}[]"\\,:\n '
+)
+_OBJECTS, _ARRAYS, _LINE = range(3)
 _MARK = tuple("\ufeff".encode())
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _FRESH_LINE = re.compile(r"(?<=[^\[,:\s])\s*\n(?=[{\[])")
@@ -53,20 +56,24 @@ def record_depth(head: str, *markers: str) -> int:
 def json_records(
     item: Input, ledger: Ledger, decode: Callable[[Any], Record], depth: int = 0
 ) -> Iterator[tuple[int, Record]]:
-    """Each record's number, from 1, and what `decode` makes of its bytes. Damage goes to `ledger.bad`.
+    """Each record's number, and what `decode` makes of its bytes. Damage goes to the ledger.
+
+    The number is the record's line if it stands alone, and else its place among the records, from 1.
 
     >>> list(json_records(Input.of_bytes(b'[{"a": 1}, {"a": 2}]'), Ledger(), msgspec.json.decode))
     [(1, {'a': 1}), (2, {'a': 2})]
     """
-    number = 0
-    for text in _texts(item, ledger, depth):
-        number += 1
+    for number, line, text in _texts(item, ledger, depth):
         try:
             record = decode(text)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            ledger.bad(item.name, f"record {number}", _cause(error))
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            ledger.bad(item.name, _place(number, line), _cause(error))
         else:
             yield number, record
+
+
+def _place(number: int, line: int) -> str:
+    return f"line {number}" if number == line else f"record {number}"
 
 
 def _cause(error: Exception) -> str:
@@ -77,28 +84,32 @@ def _cause(error: Exception) -> str:
     return f"this is not valid JSON ({str(error).removeprefix('JSON is malformed: ')})"
 
 
-def _texts(item: Input, ledger: Ledger, depth: int) -> Iterator[memoryview]:
-    """The bytes of each record, and of each stretch of damage between records."""
-    spans, around = np.empty((_MOST_SPANS, 2), np.int64), np.zeros(2, np.int64)
-    pieces, rest, count, last = _utf8(item, ledger), b"", 0, False
+def _texts(item: Input, ledger: Ledger, depth: int) -> Iterator[tuple[int, int, memoryview]]:
+    """The number, line (0 if not alone) and bytes of each record, and of each stretch of damage between."""
+    spans, state = np.empty((_MOST_SPANS, 3), np.int64), np.array([0, 0, 1])
+    pieces, rest, number, last = _utf8(item, ledger), b"", 0, False
     while not last:
         skipped = ledger.skipped
         # Taking as much again as is held keeps the rescanning of one long record linear.
         fresh = _take(pieces, max(_CHUNK, len(rest)))
-        last, reported = not fresh or ledger.skipped > skipped, ledger.skipped > skipped
-        text = memoryview(b"".join([rest, *fresh, b"\n" * last]))
+        reported = ledger.skipped > skipped
+        last = reported or not fresh
+        text = memoryview(b"".join([rest, *fresh]))
         found = _MOST_SPANS
         while found == _MOST_SPANS:
-            found, done, too_deep = _find(np.frombuffer(text, np.uint8), depth, around, spans)
-            for start, stop in spans[:found].tolist():
-                yield text[start:stop]
-            text, count = text[done:], count + found
+            found, done, too_deep = _find(np.frombuffer(text, np.uint8), depth, state, spans)
+            for start, stop, line in spans[:found].tolist():
+                number = line if line > number else number + 1
+                yield number, line, text[start:stop]
+            text = text[done:]
         rest = bytes(text)
         if too_deep or len(rest) > LONGEST_RECORD:
             limit = f"{DEEPEST} levels of nesting" if too_deep else f"{LONGEST_RECORD >> 20} MiB"
-            raise LimitError(f"{item.name}, record {count + 1}: a JSON record is past the limit of {limit}.")
-    if (rest.strip() or around.any()) and not reported:
-        ledger.bad(item.name, f"record {count + 1}", "the file is cut short")
+            raise LimitError(f"{item.name}, record {number + 1}: the JSON is past the limit of {limit}.")
+    enclosed = state[_OBJECTS] + state[_ARRAYS] > 0
+    if (rest or enclosed) and not reported:
+        line = 0 if enclosed else int(state[_LINE])
+        ledger.cut_short(item.name, _place(max(line, number + 1), line), "the file is cut short")
 
 
 def _utf8(item: Input, ledger: Ledger) -> Iterator[bytes]:
@@ -129,15 +140,15 @@ def _string_end(text: Array, at: int) -> int:
 
 
 @kernel
-def _record_end(text: Array, at: int) -> int:
+def _record_end(text: Array, at: int, state: Ints) -> int:
     """Where the object opened at `at` ends. One that is broken off ends with its line."""
-    level, previous = 0, _OPEN
+    level, lines, previous = 0, 0, _OPEN
     while at < len(text):
         byte = text[np.uint64(at)]
         if byte == _QUOTE:
             at = _string_end(text, at)
             if at < len(text) and text[at] == _NEWLINE:
-                return at
+                break
         elif byte | 32 == _OPEN:  # Brackets and braces differ in this bit alone.
             level += 1
             if level > DEEPEST:
@@ -145,14 +156,20 @@ def _record_end(text: Array, at: int) -> int:
         elif byte | 32 == _CLOSE:
             level -= 1
             if level == 0:
+                state[_LINE] += lines
                 return at + 1
-        elif byte == _NEWLINE and at + 1 < len(text) and text[at + 1] | 32 == _OPEN:
-            if previous != _OPEN_ARRAY and previous != _COMMA and previous != _COLON:
-                return at
+        elif byte == _NEWLINE:
+            expects_value = previous in (_OPEN_ARRAY, _COMMA, _COLON)
+            if not expects_value and at + 1 < len(text) and text[at + 1] | 32 == _OPEN:
+                break
+            lines += 1
         if byte > _SPACE:
-            previous = byte
+            previous = int(byte)
         at += 1
-    return _UNFINISHED
+    if at >= len(text):
+        return _UNFINISHED
+    state[_LINE] += lines
+    return at
 
 
 @kernel
@@ -164,29 +181,32 @@ def _damage_end(text: Array, at: int, in_array: bool) -> int:
 
 
 @kernel
-def _find(text: Array, depth: int, around: Ints, spans: Ints) -> tuple[int, int, bool]:
-    """Fill `spans`; give their count and the bytes dealt with. `around` counts open objects and arrays."""
+def _find(text: Array, depth: int, state: Ints, spans: Ints) -> tuple[int, int, bool]:
+    """Fill `spans`; give their count and the bytes dealt with. `state` carries over between calls."""
     found, at = 0, len(text) * 0  # A literal 0 would compile each callee twice.
     while at < len(text) and found < len(spans):
         byte, stop, is_span = text[at], at + 1, False
-        if byte == _OPEN and around[0] == depth:
-            stop, is_span = _record_end(text, at), True
+        line, enclosing = state[_LINE], state[_OBJECTS] + state[_ARRAYS]
+        if byte == _OPEN and state[_OBJECTS] == depth:
+            stop, is_span = _record_end(text, at, state), True
+        elif byte == _NEWLINE:
+            state[_LINE] += 1
         elif byte == _OPEN or byte == _OPEN_ARRAY:  # noqa: SIM109
-            around[0 if byte == _OPEN else 1] += 1
-            if around[0] + around[1] > DEEPEST:
+            state[_OBJECTS if byte == _OPEN else _ARRAYS] += 1
+            if enclosing >= DEEPEST:
                 stop = _TOO_DEEP
-        elif (byte == _CLOSE and around[0] > 0) or (byte == _CLOSE_ARRAY and around[1] > 0):
-            around[0 if byte == _CLOSE else 1] -= 1
-        elif byte == _QUOTE and around[0] + around[1] > 0:
+        elif (byte == _CLOSE and state[_OBJECTS] > 0) or (byte == _CLOSE_ARRAY and state[_ARRAYS] > 0):
+            state[_OBJECTS if byte == _CLOSE else _ARRAYS] -= 1
+        elif byte == _QUOTE and enclosing > 0:
             stop = _string_end(text, at) + 1
             if stop > len(text):
                 stop = _UNFINISHED
-        elif around[0] == 0 and byte > _SPACE and byte != _COMMA and byte not in _MARK:
-            stop, is_span = _damage_end(text, at, around[1] > 0), True
+        elif state[_OBJECTS] == 0 and byte > _SPACE and byte != _COMMA and byte not in _MARK:
+            stop, is_span = _damage_end(text, at, state[_ARRAYS] > 0), True
         if stop < 0:
             return found, at, stop == _TOO_DEEP
         if is_span:
-            spans[found, 0], spans[found, 1] = at, stop
+            spans[found, 0], spans[found, 1], spans[found, 2] = at, stop, 0 if enclosing else line
             found += 1
         at = stop
     return found, at, False

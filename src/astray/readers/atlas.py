@@ -1,0 +1,138 @@
+"""RIPE Atlas results: an array, JSON lines, stream messages, a single result, or any of these in a wrapper."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from astray.data.hops import SILENT
+from astray.data.routes import Routes
+from astray.readers.input import Input
+from astray.readers.json_records import is_json, json_records, record_depth
+from astray.readers.ledger import Ledger
+from astray.readers.options import ReadOptions
+from astray.readers.traces import (
+    HIGHEST_HOP,
+    HOP_OF,
+    LATEST_TIME,
+    Trace,
+    arrives,
+    in_order,
+    merged,
+    read_traces,
+)
+
+# Fields that a result has and a wrapper has not, the surest first.
+_MARKERS = (r'"result"\s*:\s*\[\s*\{\s*"hop"\s*:', r'"fw"\s*:\s*"?\d', r'"prb_id"\s*:')
+_MARKED = re.compile("|".join(_MARKERS))
+
+
+class _Reply(Struct, gc=False):
+    address: str | None = field(default=None, name="from")
+    rtt: float | None = None
+    late: int | None = None
+
+
+class _Hop(Struct, gc=False):
+    hop: Annotated[int, Meta(ge=0, le=HIGHEST_HOP)] | None = None
+    result: list[_Reply] | None = None
+
+
+class _Result(Struct, gc=False):
+    type: str | None = None
+    prb_id: int | str | None = None
+    timestamp: Annotated[float, Meta(ge=0, le=LATEST_TIME)] | None = None
+    dst_name: str | None = None
+    dst_addr: str | None = None
+    proto: str | None = None
+    result: list[_Hop] | None = None
+
+
+class _Kind(Struct, gc=False):
+    type: str | None = None
+
+
+_RESULT = msgspec.json.Decoder(_Result, strict=False)
+_KIND = msgspec.json.Decoder(_Kind)
+
+
+def recognises(start: bytes, head: str, item: Input) -> bool:
+    """Whether this is JSON with the fields of an Atlas result."""
+    return is_json(head) and _MARKED.search(head) is not None
+
+
+def read(inputs: Sequence[Input], options: ReadOptions, ledger: Ledger) -> Iterator[Routes]:
+    """The traceroutes of these files. Results of other measurements are counted and passed over."""
+    return read_traces(_traces, inputs, options, ledger)
+
+
+def _traces(item: Input, options: ReadOptions, ledger: Ledger) -> Iterator[Trace]:
+    depth = record_depth(item.head(), *_MARKERS)
+    for number, result in json_records(item, ledger, _decode, depth):
+        if not _is_traceroute(result):
+            ledger.pass_over(f"{result.type[:20]} results" if result.type else "records that are not results")
+            continue
+        hops, rtt = _path(result.result or [], ledger)
+        yield (
+            item.name,
+            number,
+            result.timestamp,
+            None if result.prb_id is None else str(result.prb_id),
+            result.dst_name,
+            result.dst_addr,
+            result.proto,
+            " ".join(hops),
+            rtt,
+            bool(arrives(hops, result.dst_addr)),
+        )
+
+
+def _decode(text: Any) -> _Result:
+    try:
+        return _RESULT.decode(text)
+    except msgspec.ValidationError:
+        kind = _KIND.decode(text).type
+        if kind in (None, "traceroute"):
+            raise
+        return _Result(kind)  # Other measurements give the same fields other shapes.
+
+
+def _is_traceroute(result: _Result) -> bool:
+    if result.type is None:
+        return any(hop.hop is not None for hop in result.result or ())
+    return result.type == "traceroute" and (result.result is not None or result.prb_id is not None)
+
+
+def _path(entries: list[_Hop], ledger: Ledger) -> tuple[list[str], float | None]:
+    """The hops, and the least round-trip time at the last that answered."""
+    hops: dict[int, str] = {}
+    last: list[_Reply] = []
+    for entry in entries:
+        number, replies = entry.hop, entry.result
+        if number is None or not replies:  # A probe that could not be sent is not a hop.
+            continue
+        address = replies[0].address
+        for reply in replies:
+            if reply.address != address or reply.late is not None:
+                hop = _mixed_hop(replies, ledger)
+                break
+        else:
+            hop = HOP_OF[address]
+        hops[number] = merged(hops[number], hop) if number in hops else hop
+        if hop != SILENT:
+            last = replies
+    # After a run of silent hops a probe tries once more with the highest TTL, at an unknown distance.
+    beyond = hops.pop(HIGHEST_HOP, SILENT)
+    path = in_order(hops)
+    if beyond != SILENT:
+        path += [beyond] if path[-1:] == [SILENT] else [SILENT, beyond]
+    return path, min([reply.rtt for reply in last if reply.rtt is not None], default=None)
+
+
+def _mixed_hop(replies: list[_Reply], ledger: Ledger) -> str:
+    # A late reply answers an earlier probe, so its sender may be at any earlier hop.
+    timely = [HOP_OF[reply.address] for reply in replies if reply.late is None]
+    ledger.pass_over("late replies", len(replies) - len(timely))
+    return merged(SILENT, *timely)
