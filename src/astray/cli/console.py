@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from astray import progress
+from astray.readers.ledger import Ledger
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -54,9 +55,31 @@ def json_lines(records: Iterable[Any]) -> None:
         print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line), flush=True)
 
 
+def aside(message: str) -> None:
+    """Print a notice on standard error."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def losses(*ledgers: Ledger | None) -> None:
+    """Say on standard error what was not read, for when JSON takes the place of the summary."""
+    for ledger in filter(None, ledgers):
+        for line in ledger.losses():
+            aside(line)
+
+
+def written(ledger: Ledger, path: str, *, as_json: bool) -> None:
+    """Say which routes went into a file."""
+    if as_json:
+        json_lines([{"output": printable(path), "routes": ledger.records, "skipped": ledger.skipped}])
+        losses(ledger)
+    else:
+        facts("Input", ledger.describe("routes"))
+        facts("Written", [path])
+
+
 def fail(message: str) -> None:
     """Print an error as one line."""
-    print(f"astray: {printable(message)}", file=sys.stderr)
+    aside(f"astray: {message}")
 
 
 @contextmanager
@@ -76,7 +99,7 @@ def listening() -> Iterator[None]:
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+        aside(record.getMessage())
 
 
 def _bar(items: Iterable[Any], description: str, total: int | None) -> Iterable[Any]:

@@ -5,6 +5,7 @@ Inside a label these characters are percent-encoded, and so is a `%` that would 
 
 import re
 from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,8 @@ from astray.arrays import Array, Ints, Keys
 from astray.data.addresses import MAYBE_RESPELT, canonical
 from astray.data.keys import distinct, intern, packed, text_key
 from astray.kernels import kernel
+
+Column = TypeVar("Column", pl.Series, pl.Expr)
 
 SILENT = "*"
 _CODES = {" ": "%20", "*": "%2A", "|": "%7C"}
@@ -31,7 +34,7 @@ def escape(label: str) -> str:
     return _SPECIAL.sub(lambda found: _ESCAPES[found[0]], label)
 
 
-def escape_all(labels: pl.Series) -> pl.Series:
+def escape_all(labels: Column) -> Column:
     """`escape` for a column."""
     return labels.str.replace_many(_ESCAPES)
 

@@ -7,12 +7,12 @@ import shutil
 import sys
 import tarfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path, PurePath
 from tempfile import NamedTemporaryFile
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 from astray.errors import InputError
 from astray.readers.input import Input
@@ -26,6 +26,11 @@ Inputs = Named | Iterable[Named]
 MANIFEST = ".astray-files"
 _DIGITS = re.compile(r"([0-9]+)")
 _TAR_SUFFIXES = (".tar", ".tgz", ".tbz2", ".txz")
+
+
+def is_path(item: object) -> TypeGuard[Named]:
+    """Whether this names input to be read."""
+    return isinstance(item, str | os.PathLike | Input)
 
 
 def natural(name: str) -> tuple[list[Any], str]:
@@ -62,16 +67,18 @@ def with_formats(
     *,
     wanted: str,
     family: Callable[[str], str] = str,
+    weak: Container[str] = (),
 ) -> list[tuple[Input, str]]:
     """The inputs to read, each with its format: all that were named, and of the rest the dominant `family`.
 
-    `recognise` gives None for a file that holds no `wanted` ("routes").
+    `recognise` gives None for a file that holds no `wanted` ("routes"). A `weak` family, which a stray list
+    of words would fit, is dominant only when alone.
     """
     formats = [recognise(item) for item in inputs]
     votes = Counter(
         family(name) for item, name in zip(inputs, formats, strict=True) if name and not item.named
     )
-    dominant = max(votes, key=votes.__getitem__, default=None)
+    dominant = max(votes, key=lambda name: (name not in weak, votes[name]), default=None)
     chosen = []
     for item, name in zip(inputs, formats, strict=True):
         if name and (item.named or family(name) == dominant):

@@ -104,6 +104,11 @@ class Ledger:
         lines = [f"{self.records:,} {unit}{origin}", *self.notes]
         if self.start and self.end:
             lines.append(f"{self.start:%Y-%m-%d %H:%M:%S} to {self.end:%Y-%m-%d %H:%M:%S} UTC")
+        return lines + self.losses()
+
+    def losses(self) -> list[str]:
+        """A line for each sort of thing that was not read."""
+        lines = []
         if self.passed_over:
             lines.append("passed over: " + ", ".join(f"{n:,} {what}" for what, n in self.passed_over.items()))
         if self.skipped:

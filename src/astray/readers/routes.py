@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from astray.data.routes import Routes
+from astray.errors import InputError
 from astray.kernels import THREADS
 from astray.readers.input import COMPRESSION_SUFFIX, Input
 from astray.readers.inputs import Inputs, Named, find_inputs, with_formats
@@ -58,13 +59,21 @@ class RouteSource:
             reader(options.input_format)
         self.options = options
         self._found = Ledger(options.skip_bad)
-        self._files = with_formats(
-            find_inputs(inputs, options, self._found),
-            lambda item: recognise(item, options),
-            self._found,
-            wanted="routes",
-            family=lambda name: FORMATS[name].family,
-        )
+        found = find_inputs(inputs, options, self._found)
+        try:
+            self._files = with_formats(
+                found,
+                lambda item: recognise(item, options),
+                self._found,
+                wanted="routes",
+                family=lambda name: FORMATS[name].family,
+                weak=("matrix", "sets"),
+            )
+        except InputError:
+            from astray.readers.edges import refuse_edge_lists
+
+            refuse_edge_lists(found)
+            raise
         self.ledger = self.new_ledger()
         """The account of the latest reading."""
 
@@ -86,7 +95,9 @@ class RouteSource:
     def worth_processes(self) -> bool:
         """Whether reading the parts in other processes would repay their start."""
         slow = [item for item, name in self._files if FORMATS[name].slow]
-        size = sum(item.size * (_USUAL_COMPRESSION if COMPRESSION_SUFFIX.search(item.name) else 1) for item in slow)
+        size = sum(
+            item.size * (_USUAL_COMPRESSION if COMPRESSION_SUFFIX.search(item.name) else 1) for item in slow
+        )
         return THREADS > 1 and len(slow) > 1 and size > WORTH_PROCESSES
 
     def __iter__(self) -> Iterator[Routes]:
