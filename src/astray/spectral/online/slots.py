@@ -1,0 +1,175 @@
+"""A hash table of running sums by 64-bit key, which reuses the slots of keys that have left.
+
+The tracker keeps its nodes in one and its edges in another. A batch first claims its keys, works on copies of
+their records, and then stores the copies or gives the claims up: so a batch can be refused whole.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from astray.arrays import Array, Ints
+from astray.data.keys import mix
+from astray.errors import LimitError
+from astray.kernels import kernel
+
+# The sum is `high + low`. `tally` is a node's number of edges, or the total size of an edge's changes: where it
+# is 0 the key has left. `place` is the record's place in the batch that has claimed it.
+RECORD = np.dtype(
+    [("key", "i8"), ("next", "i4"), ("place", "i4"), ("high", "f8"), ("low", "f8"), ("tally", "f8")]
+)
+UNCLAIMED, FREE = -1, -2
+USED, LIVE, FIRST_FREE = range(3)
+MOST_KEYS = 1 << 30
+AHEAD = 16
+"""How many steps before its use a record is asked from memory."""
+
+Table = tuple[Array, Array, Array]
+"""The records, the first slot of each chain, and the counts `USED`, `LIVE` and `FIRST_FREE`.
+
+Slot 0 is never given out: it ends a chain, and is the empty record of every key that is absent.
+"""
+
+
+def new_table() -> Table:
+    """A table with no keys."""
+    return table_of(np.zeros(1, RECORD), 0)
+
+
+def table_of(records: Array, first_free: int, room: int = 0) -> Table:
+    """The table of these records, with room for as many more keys."""
+    if len(records) + room > MOST_KEYS:
+        raise LimitError(f"A tracker holds at most {MOST_KEYS:,} nodes, and as many edges.")
+    size = 1 << max(6, (len(records) + room - 1).bit_length())
+    grown = np.empty(size, RECORD)
+    grown.view(np.uint8)[: records.nbytes] = records.view(np.uint8)
+    table = grown, np.zeros(2 * size, np.int32), np.array([len(records), 0, first_free])
+    _link(table)
+    return table
+
+
+def with_room(table: Table, room: int) -> Table:
+    """The table, or a larger copy if it might not take as many new keys."""
+    records, _, counts = table
+    if counts[LIVE] + room < len(records):
+        return table
+    return table_of(used(table), int(counts[FIRST_FREE]), max(room, len(records) + 1 - int(counts[USED])))
+
+
+def used(table: Table) -> Array:
+    """The records of all slots that were ever given out. Those that are not live have a tally of 0."""
+    return table[0][: table[2][USED]]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(context: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the cache. It never fails, whatever the index."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        flags = [ir.Constant(ir.IntType(32), flag) for flag in (0, 3, 1)]  # Read, keep close, data.
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags]
+        )
+
+    return types.void(array, types.intp), generate
+
+
+@kernel
+def _chain(key: int, chains: int) -> int:
+    # Consecutive integers get consecutive chains: they never collide, and fill the least cache.
+    return (key + int(np.int64(mix(np.uint64(key & -chains))))) & (chains - 1)
+
+
+@kernel
+def _link(table: Table) -> None:
+    records, heads, counts = table
+    for slot in range(1, counts[USED]):
+        if slot + AHEAD < counts[USED]:
+            prefetch(heads, _chain(records[slot + AHEAD]["key"], len(heads)))
+        if records[slot]["place"] != FREE:
+            chain = _chain(records[slot]["key"], len(heads))
+            records[slot]["next"], heads[chain] = heads[chain], slot
+            counts[LIVE] += 1
+
+
+@kernel
+def find(table: Table, keys: Ints) -> Ints:
+    """The slot of each key, or 0."""
+    records, heads, _ = table
+    slots = np.empty(len(keys), np.int32)
+    for i in range(len(keys)):
+        slot = heads[_chain(keys[i], len(heads))]
+        while slot and records[slot]["key"] != keys[i]:
+            slot = records[slot]["next"]
+        slots[i] = slot
+    return slots
+
+
+@kernel
+def claim(table: Table, keys: Ints) -> tuple[Ints, Array]:
+    """Each key's place among the distinct keys, and a copy of their records with the slot as `place`.
+
+    A new key gets an empty record, for which the table must have room.
+    """
+    records, heads, counts = table
+    places, copies = np.empty(len(keys), np.int32), np.empty(len(keys), RECORD)
+    for i in range(len(keys)):
+        places[i] = _chain(keys[i], len(heads))
+    count = 0
+    for i in range(len(keys)):
+        if i + 3 * AHEAD < len(keys):
+            prefetch(heads, places[i + 3 * AHEAD])
+            prefetch(records, heads[places[i + AHEAD]])
+            prefetch(records, heads[places[i + AHEAD]] + 1)
+        slot = heads[places[i]]
+        while slot and records[slot]["key"] != keys[i]:
+            slot = records[slot]["next"]
+        if not slot:
+            slot = counts[FIRST_FREE]
+            if slot:
+                counts[FIRST_FREE] = records[slot]["next"]
+            else:
+                slot = counts[USED]
+                counts[USED] += 1
+            counts[LIVE] += 1
+            new = records[slot]
+            new["key"], new["next"], new["place"] = keys[i], heads[places[i]], UNCLAIMED
+            new["high"], new["low"], new["tally"] = 0.0, 0.0, 0.0
+            heads[places[i]] = slot
+        if records[slot]["place"] == UNCLAIMED:
+            copies[count] = records[slot]
+            copies[count]["place"], records[slot]["place"] = slot, count
+            count += 1
+        places[i] = records[slot]["place"]
+    return places, copies[:count]
+
+
+@kernel
+def release(table: Table, copies: Array, store: bool) -> None:
+    """End the claims, storing the copies or not. The slot of a key that is left with no tally is freed."""
+    records, heads, counts = table
+    for i in range(len(copies)):
+        if i + AHEAD < len(copies):
+            prefetch(records, copies[i + AHEAD]["place"])
+        copy, slot = copies[i], copies[i]["place"]
+        record = records[slot]
+        record["place"] = UNCLAIMED
+        if store:
+            record["high"], record["low"], record["tally"] = copy["high"], copy["low"], copy["tally"]
+        if record["tally"] == 0:
+            chain = _chain(record["key"], len(heads))
+            earlier = heads[chain]
+            if earlier == slot:
+                heads[chain] = record["next"]
+            else:
+                while records[earlier]["next"] != slot:
+                    earlier = records[earlier]["next"]
+                records[earlier]["next"] = record["next"]
+            record["place"], record["next"], counts[FIRST_FREE] = FREE, counts[FIRST_FREE], slot
+            counts[LIVE] -= 1
