@@ -15,6 +15,9 @@ from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
 
 _LINE = re.compile(r"^\s*(?:BGP|TABLE_DUMP)\w*\|[\d./: ]+\|(?:[ABW]|STATE)\|", re.MULTILINE)
+_WITHDRAWAL = re.compile(r"[^|]*\|[^|]*\|W\|[^|]*\|[^|]*\|([^|]*)(?:\|\d+)?")
+_LINE_END = re.compile(r"(?:\|N?AG\|.*\||\|[IE]GP|\|INCOMPLETE|\|STATE(?:\|[^|]+){4})$")
+_NEWLINE = b"\n"
 _FIELDS = ["type", "when", "action", "peer", "peer_as", "prefix", "sixth", "seventh", "eighth"]
 _LOG_LINE = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \[\w+\] "
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
@@ -47,13 +50,24 @@ def read(inputs: Sequence[Input], options: ReadOptions, ledger: Ledger) -> Itera
 def _rows(item: Input, ledger: Ledger) -> Iterator[pl.DataFrame]:
     done = 0
     for block in item.blocks(ledger):
+        whole, _, last = block.rpartition(b"\n")
+        if _is_cut(last.decode().strip()):
+            ledger.cut_short(item.name, f"line {done + block.count(_NEWLINE) + 1}", "the file is cut short")
+            block = whole
         lines = pl.Series("line", [block]).cast(pl.String).str.split("\n").explode().to_frame()
         lines = lines.with_columns(record=pl.int_range(done + 1, done + 1 + pl.len()))
         done += len(lines) - 1
         rows = _parse(_route_fields(lines, ledger)).with_columns(cause=_CAUSE)
         for record, cause in rows.select("record", "cause").drop_nulls().iter_rows():
-            (ledger.cut_short if record > done else ledger.bad)(item.name, f"line {record}", cause)
+            ledger.bad(item.name, f"line {record}", cause)
         yield rows.filter(pl.col("cause").is_null()).select(ROWS.names())
+
+
+def _is_cut(line: str) -> bool:
+    """Whether a last line with no line end lacks something."""
+    if withdrawal := _WITHDRAWAL.fullmatch(line):
+        return canonical_prefix(withdrawal[1]) != withdrawal[1]
+    return bool(line) and not _LINE_END.search(line)
 
 
 def _route_fields(lines: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:

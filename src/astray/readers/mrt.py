@@ -21,6 +21,7 @@ _HEADER = Struct(">IHHI")
 _BGP, _TABLE, _TABLE_V2, _BGP4MP, _BGP4MP_ET = 5, 12, 13, 16, 17
 _TYPES = {*range(14), _BGP4MP, _BGP4MP_ET, 32, 33, 48, 49}
 _PEER_TABLE = (_TABLE_V2, 1)
+_CLIPPED, _CLIPPED_KINDS = 8 + 4096, ((_BGP4MP, 1), (_BGP4MP, 4))
 _OTHER_FAMILIES = "BGP records of other address families"
 _WITH_ROUTES = {
     (_BGP, 1),
@@ -66,6 +67,9 @@ def _blocks(item: Input, ledger: Ledger) -> Iterator[_Block]:
         if size > _BLOCK or kind == _PEER_TABLE:
             yield block
             block, size = _Block(bytes(4) + body if kind == _PEER_TABLE else block.peer_table), 0
+        if len(body) == _CLIPPED and kind in _CLIPPED_KINDS and (mended := _mended(body, kind[1] == 4)):
+            ledger.pass_over("ends of messages that the collector clipped at 4,096 bytes")
+            body = mended
         if kind in _WITH_ROUTES and len(body) > 8:
             block.records += number, time, block.bodies.setdefault(body, len(block.bodies))
             size += len(body)
@@ -101,6 +105,30 @@ def _records(item: Input, ledger: Ledger) -> Iterator[tuple[int, int, tuple[int,
         rest, damaged = data[at:], ledger.skipped
     if rest and ledger.skipped == damaged:
         ledger.cut_short(item.name, f"record {number + 1}", "the file is cut short")
+
+
+def _mended(body: bytes, long_numbers: bool) -> bytes | None:
+    """An update less its last, broken prefix, if it was longer than the buffer of an old Zebra collector."""
+    family_at = 8 + (10 if long_numbers else 6)
+    marker_at = family_at + 2 + (32 if body[family_at + 1] == 2 else 8)
+    if marker_at + int.from_bytes(body[marker_at + 16 : marker_at + 18]) <= len(body) or body[marker_at + 18] != 2:
+        return None
+    head, update = body[8 : marker_at + 19], body[marker_at + 19 :]
+    attributes_at = 2 + int.from_bytes(update[:2])
+    announced_at = attributes_at + 2 + int.from_bytes(update[attributes_at : attributes_at + 2])
+    if announced_at <= len(update):
+        update = update[:announced_at] + _whole_prefixes(update[announced_at:])
+    else:
+        withdrawn = _whole_prefixes(update[2:attributes_at])
+        update = len(withdrawn).to_bytes(2) + withdrawn + bytes(2)
+    return body[:4] + len(head + update).to_bytes(4) + head + update
+
+
+def _whole_prefixes(data: bytes) -> bytes:
+    at = 0
+    while at < len(data) and (stop := at + 1 + (data[at] + 7 >> 3)) <= len(data):
+        at = stop
+    return data[:at]
 
 
 def _rows(block: _Block, name: str, ledger: Ledger) -> pl.DataFrame:
