@@ -124,9 +124,13 @@ def inject(routes: Routes, kind: str, count: int, *, after: float = 0.0, random_
             changed = KINDS[name](hops, frame["target"][row], material)
             culprits = [router for hop in changed if hop not in hops for router in hop.split("|")]
             if name in ("loop", "cut-short") or set(culprits) - usual - {SILENT}:
-                planted.append((row, name, [router for router in culprits if router != SILENT], " ".join(changed)))
+                planted.append(
+                    (row, name, [router for router in culprits if router != SILENT], " ".join(changed))
+                )
                 break
-    schema = pl.Schema({"row": pl.Int64(), "kind": pl.String(), "culprits": pl.List(pl.String), "hops": pl.String()})
+    schema = pl.Schema(
+        {"row": pl.Int64(), "kind": pl.String(), "culprits": pl.List(pl.String), "hops": pl.String()}
+    )
     truth = pl.DataFrame(planted, schema, orient="row")
     ends_elsewhere = truth.filter(pl.col("kind").is_in(["random", "splice", "loop", "cut-short"]))["row"]
     frame = frame.with_columns(

@@ -69,7 +69,9 @@ class Campaign:
             rows = np.arange(start, min(start + _BATCH, streams * self.rounds))
             source, target = rows % self.sources, rows % streams // self.sources
             hops = self._places(source, target, homes)
-            routers = hops * _WIDEST + (random.random(hops.shape)[..., None] > _LOADS[widths[hops]]).sum(axis=2)
+            routers = hops * _WIDEST + (random.random(hops.shape)[..., None] > _LOADS[widths[hops]]).sum(
+                axis=2
+            )
             quiet = mute[hops] | (random.random(hops.shape) < self.silent)
             quiet[:, -1] = mute[hops[:, -1]]
             labels = names.gather(routers.ravel())
@@ -104,7 +106,10 @@ class Campaign:
         return np.column_stack(
             [
                 source[:, None] * _ACCESS + np.arange(_ACCESS),
-                *(first + network[:, None] * _NETWORK + np.arange(_NETWORK) for network in (near, transit, far)),
+                *(
+                    first + network[:, None] * _NETWORK + np.arange(_NETWORK)
+                    for network in (near, transit, far)
+                ),
                 first + self.networks * _NETWORK + target,
             ]
         )
@@ -132,7 +137,10 @@ def demo_campaign(random_state: int = 0) -> tuple[Routes, list[Incident]]:
     targets = frame["target"].unique(maintain_order=True)
     probes = frame["source"].unique(maintain_order=True).to_list()
     hops = pl.col("hops").str.split(" ")
-    detour, ending = ["203.0.113.9", "203.0.113.41", "203.0.113.77"], ["192.0.2.65", "192.0.2.130", "192.0.2.201"]
+    detour, ending = (
+        ["203.0.113.9", "203.0.113.41", "203.0.113.77"],
+        ["192.0.2.65", "192.0.2.130", "192.0.2.201"],
+    )
     plans = [
         ("detour", 33, 5, probes[:7], targets[1], detour, hops.list.slice(8), 85.0),
         ("wrong ending", 70, 3, probes[4:], targets[3], ending, hops.list.head(0), -12.0),
@@ -147,7 +155,9 @@ def demo_campaign(random_state: int = 0) -> tuple[Routes, list[Incident]]:
             "rtt": (pl.col("rtt") + delay).clip(5),
             "reached": pl.lit(kind == "detour"),
         }
-        frame = frame.with_columns(pl.when(hit).then(new).otherwise(name).alias(name) for name, new in changed.items())
+        frame = frame.with_columns(
+            pl.when(hit).then(new).otherwise(name).alias(name) for name, new in changed.items()
+        )
         times = frame.filter(hit)["time"]
         incidents.append(Incident(kind, times[0], times[-1], culprits, sources, target))
     return Routes.from_columns(frame), incidents

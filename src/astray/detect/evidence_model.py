@@ -1,0 +1,94 @@
+"""The default detector's model, and the scores that it gives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from astray.arrays import Array, Floats, Ints, Keys
+from astray.data.routes import Routes
+from astray.detect.calibration import Calibration, calibrate
+from astray.detect.evidence_contexts import Contexts
+from astray.detect.evidence_counts import RTT_STEPS, Counts, tokenise
+from astray.detect.evidence_surprise import learn, surprise
+from astray.detect.evidence_walks import Numbering, Walks, number
+from astray.detect.sample import smallest
+
+CALIBRATION_PATHS = 30_000
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The history's paths by stream or by target (CSR), the commonest first."""
+
+    indptr: Ints
+    paths: Ints
+
+
+@dataclass(frozen=True)
+class Model:
+    """The contexts' tables, the calibration, and the history's paths, from which reasons are drawn."""
+
+    numbering: Numbering
+    names: pl.Series
+    tables: dict[str, Contexts]
+    calibration: Calibration
+    history: Walks
+    rankings: dict[str, Ranking]
+    rtt: Array
+    """The geometric mean for each path of the history, in milliseconds, or NaN."""
+    period: float
+    """The mean time between two routes of a stream, in seconds; 0 without times."""
+
+
+def fit(counts: Counts) -> Model:
+    """The calibrated model of a history."""
+    numbering, history = number(counts)
+    keys, routes, blocks = (counts.paths[name].to_numpy(writable=True) for name in ("key", "count", "blocks"))
+    rtt = counts.paths.select((pl.col("rtt_sum") / pl.col("rtt_count") / RTT_STEPS).exp().cast(pl.Float32))
+    seconds = counts.span.last - counts.span.first if counts.span else 0
+    model = Model(
+        numbering,
+        counts.routers.sort("key")["name"],
+        learn(history, routes, blocks),
+        calibrate(np.zeros(0), np.zeros(0)),
+        history,
+        _rankings(history, keys, routes),
+        rtt.to_series().to_numpy(),
+        seconds * len(numbering.streams) / max(float(routes.sum()), 1),
+    )
+    chosen = smallest(keys, CALIBRATION_PATHS)
+    return replace(
+        model, calibration=calibrate(totals(model, history.take(chosen), fitted=True), routes[chosen])
+    )
+
+
+def score(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
+    """`score`, in nats, and `p_value` for each route; null for one with no responder."""
+    found = tokenise(batch)
+    scores = totals(model, model.numbering.walks(found), fitted=fitted)
+    frame = pl.DataFrame({"score": scores, "p_value": model.calibration.p_values(scores, fitted=fitted)})
+    return by_route(frame, found.of_route)
+
+
+def by_route(frame: pl.DataFrame, of_route: Ints) -> pl.DataFrame:
+    """The row of each route's path, or nulls."""
+    return frame.select(pl.all().gather(pl.Series(of_route).replace(-1, None)))
+
+
+def totals(model: Model, walks: Walks, *, fitted: bool) -> Floats:
+    """The score of each walk."""
+    found = surprise(model.tables, walks, fitted=fitted)
+    return walks.sums(found.routers + found.links + found.endings)
+
+
+def _rankings(history: Walks, keys: Keys, routes: Floats) -> dict[str, Ranking]:
+    # One number orders by group, then by how common the path is, then by its key.
+    rarity = np.clip(200 - 8 * np.log2(routes), 0, 255).astype(np.int64) << 24 | (keys >> 40).astype(np.int64)
+    return {
+        name: Ranking(
+            np.concatenate([[0], np.cumsum(np.bincount(groups))]),
+            np.argsort(groups.astype(np.int64) << 32 | rarity).astype(np.int32),
+        )
+        for name, groups in (("stream", history.streams), ("target", history.targets))
+    }
