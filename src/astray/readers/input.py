@@ -6,7 +6,7 @@ import io
 import re
 from codecs import getincrementaldecoder
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -23,6 +23,8 @@ HEAD = 1 << 16
 BLOCK = 1 << 24
 LONGEST_LINE = 1 << 31
 _PIECE = 1 << 18
+# Opening a file this small costs more than parsing it, so its text is kept from the first look.
+_TINY = 1 << 12
 COMPRESSION_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst)$", re.IGNORECASE)
 _UP_TO_LAST_BREAK = re.compile(rb".*[^\0](?=\0*[\n ,])", re.DOTALL)
 # Left to choose among all encodings, charset-normalizer misreads short files.
@@ -102,6 +104,8 @@ class Input:
 
     def start(self, size: int = HEAD) -> bytes:
         """The first decompressed bytes, to recognise a format by. Damage is left for the reading to find."""
+        if self._tiny is not None:
+            return self._tiny[0][:size]
         taken = bytearray()
         for piece in self.pieces(Ledger(skip_bad=True)):
             taken += piece
@@ -111,6 +115,8 @@ class Input:
 
     def head(self) -> str:
         """The first text, with `\\n` line ends, to recognise a format by. Its last line may be cut."""
+        if self._tiny is not None:
+            return self._tiny[1]
         start = self.start()
         return _decoder(start, whole=len(start) < HEAD, errors="replace").decode(start)
 
@@ -122,7 +128,7 @@ class Input:
         """The text as valid UTF-8 with `\\n` line ends, in blocks of whole lines of about `size` bytes."""
         held: list[bytes] = []
         length, cuts = 0, ledger.cut
-        for text in self._decoded(ledger):
+        for text in self.decoded(ledger):
             piece = text.encode()
             length += len(piece)
             if length >= size and (cut := piece.rfind(b"\n") + 1):
@@ -157,7 +163,11 @@ class Input:
         with self._stored() as stored:
             return stored.read(16) == self.start(16)
 
-    def _decoded(self, ledger: Ledger) -> Iterator[str]:
+    def decoded(self, ledger: Ledger) -> Iterator[str]:
+        """The text with `\\n` line ends, a little at a time, cut anywhere."""
+        if self._tiny is not None:
+            yield self._tiny[1]
+            return
         pieces = self.pieces(ledger)
         start, cuts = bytearray(), ledger.cut
         while len(start) < BLOCK and (piece := next(pieces, None)):
@@ -170,6 +180,21 @@ class Input:
             yield decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
             ledger.bad(self.name, None, f"the text begins as {error.encoding} and does not go on so")
+
+    @cached_property
+    def _tiny(self) -> tuple[bytes, str] | None:
+        """The bytes and the text of a tiny file that is whole."""
+        if self.size > _TINY:
+            return None
+        ledger, content = Ledger(skip_bad=True), b""
+        for piece in self.pieces(ledger):
+            content += piece
+            if len(content) > _TINY:
+                return None
+        with suppress(UnicodeDecodeError):
+            text = _decoder(content, whole=True, errors="strict").decode(content, final=True)
+            return None if ledger.skipped else (content, text)
+        return None
 
     def _stored(self) -> IO[bytes]:
         if self.data is not None:

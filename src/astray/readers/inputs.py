@@ -49,7 +49,7 @@ def find_inputs(named: Inputs, options: ReadOptions, ledger: Ledger, *, ordered:
     found: dict[Any, Input] = {}
     for name in names:
         for item in [name] if isinstance(name, Input) else _expand(os.fspath(name)):
-            if item.named or _included(item.name, options.include):
+            if item.named or included(item.name, options.include):
                 found.setdefault((item.path, item.offset) if item.path else id(item), item)
             else:
                 ledger.leave_out(item.name)
@@ -121,8 +121,9 @@ def _leads_back(link: Path) -> bool:
     return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.absolute().parents)
 
 
-def _included(name: str, globs: Sequence[str]) -> bool:
-    return not globs or any(fnmatch(PurePath(name).name, g) or fnmatch(name, f"*/{g}") for g in globs)
+def included(name: str, globs: Sequence[str]) -> bool:
+    """Whether `--include` lets this file in."""
+    return not globs or any(fnmatch(PurePath(name).name, g) or fnmatch(f"/{name}", f"*/{g}") for g in globs)
 
 
 def _expand(name: str) -> Iterator[Input]:

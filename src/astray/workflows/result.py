@@ -27,14 +27,15 @@ class Changes(Findings):
     def write(self, folder: Place = DEFAULT_FOLDER) -> Path:
         """Write the output files, in place of those of an earlier run, and give the folder."""
         with new_folder(folder) as fresh:
-            self._write(fresh)
+            self.write_files(fresh)
         return Path(folder)
 
     def plot(self) -> Any:
         """The timeline with its events, as a Plotly figure."""
         return to_plotly(timeline_figure(self))
 
-    def _write(self, folder: Path) -> None:
+    def write_files(self, folder: Path) -> None:
+        """Write the output files in an empty folder."""
         if len(self.timeline):
             culprits = pl.col("culprits").list.eval(escape_all(pl.element())).list.join(" ")
             write_csv(self.timeline.with_columns(culprits), folder / "timeline.csv")
@@ -66,8 +67,8 @@ class Scan(Changes):
         """`routes`, for more of them than fit in memory."""
         return pl.concat(part.lazy() for part in self.parts)
 
-    def _write(self, folder: Path) -> None:
-        super()._write(folder)
+    def write_files(self, folder: Path) -> None:
+        super().write_files(folder)
         if not self.partitioned:
             self.lazy_routes().sink_parquet(folder / "routes.parquet")
             return
