@@ -22,7 +22,9 @@ from astray.spectral.online.step import Step, finger_online
 METHODS = ("local", "degree", "finger-online")
 # The running sums hold about 30 digits, and squares use them up twice as fast as the volume does. They are
 # counted afresh once the volume is this small against the largest weight or volume that they have held.
-_COLLAPSE = 1e-8
+_COLLAPSE = 1e-7
+# A workspace for this many changes is kept however small the batches become.
+_KEPT = 100_000
 
 
 @dataclass
@@ -57,16 +59,16 @@ class EntropyTracker:
         check_method(method, METHODS)
         self.method = method
         self.clamped = False
-        """Whether the last divergence came out negative, as FINGER's can, so that the distance was set to 0."""
+        """Whether the last divergence came out negative, as FINGER's can, and the distance was 0."""
         self._finger = method == "finger-online"
         self._nodes, self._edges = slots.new_table(), slots.new_table()
         self._bounds = batch.new_bounds(self._nodes)
         self._rows = Rows(np.zeros(0, np.int64), np.zeros(0, ENTRY)) if method == "local" else None
-        self._names, self._step = Names({}), Step()
+        self._names, self._step, self._workspace = Names({}), Step(), batch.Workspace(0)
         self._sums, self._peak, self._top = np.zeros((3, 2)), 0.0, 0.0
         if graph is not None:
             self.apply(as_graph(graph))
-            self._step = Step()
+            self._step, self._workspace = Step(), batch.Workspace(0)
 
     @property
     def entropy(self) -> float:
@@ -140,7 +142,7 @@ class EntropyTracker:
         return np.asarray(self._edges[0]["high"][slots.find(self._edges, keys)])
 
     def neighbours(self, labels: Any) -> pl.DataFrame:
-        """The edges of these nodes, as `source`, `target` and `weight`. Only `local` need not search them all."""
+        """The edges of these nodes, as `source`, `target` and `weight`. Only `local` has an index."""
         own = np.unique(self._slots(labels))
         own = own[own > 0]
         if self._rows:
@@ -188,21 +190,24 @@ class EntropyTracker:
         return f"EntropyTracker({self.method}, {self.nodes:,} nodes, {self.edges:,} edges)"
 
     def _update(self, first: Ints, second: Ints, amounts: Any, *labels: tuple[Ints, Any]) -> float:
-        ends, changes, largest = _checked(first, second, amounts)
+        changes, largest = _checked(amounts, len(first))
         size = len(self._nodes[0])
-        self._nodes = slots.with_room(self._nodes, len(ends))
+        self._nodes = slots.with_room(self._nodes, 2 * len(changes))
         self._edges = slots.with_room(self._edges, len(changes))
         if len(self._nodes[0]) > size:
             self._bounds = batch.new_bounds(self._nodes)
-        touched, changed, changes_log, negative = batch.stage(self._nodes, self._edges, ends, changes)
+        if not len(changes) <= self._workspace.size <= 4 * len(changes) + _KEPT:
+            self._workspace = batch.Workspace(2 * len(changes))
+        arguments = first, second, changes, self._workspace.arrays
+        touched, changed, changes_log, negative = batch.stage(self._nodes, self._edges, *arguments)
         if negative >= 0:
             slots.release(self._edges, changed, False)
             slots.release(self._nodes, touched, False)
             keys = touched["key"][[changes_log[negative]["first"], changes_log[negative]["second"]]]
             source, target = self._names.with_those_of(labels, keys)
             raise InputError(
-                f'The weight of the edge from "{source}" to "{target}" would fall to {changed[negative]["high"]:g}. '
-                "A weight cannot be negative, so nothing was changed."
+                f'The weight of the edge from "{source}" to "{target}" would fall to '
+                f"{changed[negative]['high']:g}. A weight cannot be negative, so nothing was changed."
             )
         distance = self._commit(touched, changed, changes_log, largest)
         self._names.follow(labels, touched, self._step.before)
@@ -211,7 +216,7 @@ class EntropyTracker:
     def _commit(self, touched: Array, changed: Array, changes_log: Array, largest: float) -> float:
         sums, entropy = self._sums, self.entropy
         volume, squares = sums.item(VOLUME, 0), sums.item(SQUARES, 0)
-        before, moved = batch.enter(touched, changed, changes_log, sums, self._finger)
+        before, after, moved = batch.enter(touched, changed, changes_log, sums, self._finger)
         halfway = 0.0
         if self._finger:
             halfway, self._top = batch.top_degrees(self._nodes, self._bounds, touched, before)
@@ -220,14 +225,14 @@ class EntropyTracker:
         self._peak = max(self._peak, largest, volume)
         if collapsed := sums.item(VOLUME, 0) < _COLLAPSE * self._peak:
             self._recount()
-            touched["high"] = self._nodes[0]["high"][touched["place"]]
+            after = self._nodes[0]["high"][touched["place"]]
         new_volume = sums.item(VOLUME, 0)
         scales = 1 / volume if volume else 0.0, 1 / new_volume if new_volume else 0.0
-        step = self._step = Step(touched, before, touched["high"].copy(), scales)
+        step = self._step = Step(touched["key"].copy(), before, after, scales)
         if self._rows:
             step.visits = self._rows.rewrite(self._nodes[0], touched, changed, changes_log)
             kept = sums.copy() if collapsed else sums
-            step.gaps = edge_gaps(step.visits, self._nodes[0], before, step.after, *scales, kept)
+            step.gaps = edge_gaps(step.visits, self._nodes[0], before, after, *scales, kept)
         if not self._finger:
             return sqrt(step.divergence())
         # The parallelogram law gives the norm of the Laplacian halfway.
@@ -268,25 +273,24 @@ class EntropyTracker:
         return keys >> 32, keys & 0xFFFFFFFF, edges["high"][live]
 
 
-def _checked(first: Ints, second: Ints, amounts: Any) -> tuple[Ints, Floats, float]:
-    """The ends in pairs and the changes, less self-loops, and the size of the largest change."""
+def _checked(amounts: Any, edges: int) -> tuple[Floats, float]:
+    """A change for each edge, and the size of the largest."""
     try:
         if np.iscomplexobj(amounts):
             raise TypeError("it is complex")
-        changes = np.require(amounts, np.float64, "CWE")
+        changes = np.array(amounts, np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"A change of weight is not a real number: {error}.") from None
     if changes.ndim == 0:
-        changes = changes.repeat(len(first))
-    if changes.shape != first.shape:
-        raise InputError(
-            f"There are {len(first):,} edges but {changes.size:,} changes of weight. Give one each."
-        )
-    ends, kept, largest, wrong = batch.link_ends(first, second, changes)
+        changes = changes.repeat(edges)
+    if changes.shape != (edges,):
+        raise InputError(f"There are {edges:,} edges but {changes.size:,} changes of weight. Give one each.")
+    largest, wrong = batch.largest_change(changes)
     if wrong >= 0 and not np.isfinite(changes[wrong]):
         raise InputError(f"A change of weight is {changes[wrong]}. Give finite numbers.")
     if wrong >= 0:
         raise LimitError(
-            f"A change of weight is {changes[wrong]:g}. Scale them to sizes between {batch.SMALLEST} and {batch.LARGEST}."
+            f"A change of weight is {changes[wrong]:g}. "
+            f"Scale the changes to sizes between {batch.SMALLEST} and {batch.LARGEST}."
         )
-    return ends, kept, largest
+    return changes, largest

@@ -10,7 +10,7 @@ import numpy as np
 
 from astray.arrays import Array, Floats, Ints
 from astray.kernels import kernel
-from astray.spectral.online.slots import USED, Table, claim
+from astray.spectral.online.slots import RECORD, USED, Table, at, claim
 
 # The rows of `sums`. `TRACE` is the method's value of tr φ(L).
 VOLUME, SQUARES, TRACE = range(3)
@@ -20,7 +20,7 @@ CHANGE = np.dtype([("first", "i4"), ("second", "i4"), ("before", "f8")])
 SMALLEST, LARGEST = 1e-100, 1e100
 # A weight under this share of all its changes is what rounding left: 0.3 − 0.1 − 0.2.
 ROUNDING = 2.0**-52
-BLOCK = 16
+BLOCK = 64
 
 
 @kernel
@@ -48,10 +48,10 @@ def two_sum(first: float, second: float) -> tuple[float, float]:
 
 @kernel
 def replace_term(high: float, low: float, old: float, new: float) -> tuple[float, float]:
-    """The sum `high + low`, with `new` in the place of `old`."""
+    """The sum `high + low`, with `new` in the place of `old`. `two_sum` then rounds it into `high`."""
     step, lost = two_sum(new, -old)
     high, more = two_sum(high, step)
-    return two_sum(high, low + (lost + more))
+    return high, low + (lost + more)
 
 
 @kernel
@@ -60,68 +60,88 @@ def edge_key(first: int, second: int) -> int:
     return int((np.int64(min(first, second)) << 32) | np.int64(max(first, second)))
 
 
+class Workspace:
+    """The arrays of `stage`, for batches of up to `size` changes. Reusing them spares the page faults."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.arrays = (
+            np.empty(2 * size, np.int64),
+            np.empty(3 * size, np.int32),
+            np.empty(3 * size, RECORD),
+            np.empty(size, CHANGE),
+        )
+
+
 @kernel
-def link_ends(sources: Ints, targets: Ints, changes: Floats) -> tuple[Ints, Floats, float, int]:
-    """The ends in pairs and the changes, less self-loops; the largest size; and one not allowed, or -1."""
-    ends, kept = np.empty(2 * len(changes), np.int64), np.empty(len(changes))
-    count, largest, wrong = 0, 0.0, -1
+def largest_change(changes: Floats) -> tuple[float, int]:
+    """The size of the largest change, and the place of one whose size is not allowed, or -1."""
+    largest = 0.0
     for i in range(len(changes)):
-        if not SMALLEST <= abs(changes[i]) <= LARGEST and changes[i] != 0 and wrong < 0:
-            wrong = i
-        ends[2 * count], ends[2 * count + 1], kept[count] = sources[i], targets[i], changes[i]
-        if sources[i] != targets[i]:
-            count, largest = count + 1, max(largest, abs(changes[i]))
-    return ends[: 2 * count], kept[:count], largest, wrong
+        size = abs(changes[i])
+        if not SMALLEST <= size <= LARGEST and size != 0:
+            return size, i
+        largest = max(largest, size)
+    return largest, -1
 
 
 @kernel
-def stage(nodes: Table, edges: Table, ends: Ints, changes: Floats) -> tuple[Array, Array, Array, int]:
-    """Claim a batch, and change the copies of its edges.
+def stage(
+    nodes: Table, edges: Table, sources: Ints, targets: Ints, changes: Floats, workspace: tuple[Array, ...]
+) -> tuple[Array, Array, Array, int]:
+    """Claim a batch less its self-loops, and change the copies of its edges.
 
     Gives the copies of the nodes and of the edges, a `CHANGE` for each edge, and a negative edge or -1.
     """
-    ends_at, touched = claim(nodes, ends)
-    keys = np.empty(len(changes), np.int64)
-    for i in range(len(keys)):
-        keys[i] = edge_key(touched[ends_at[2 * i]]["place"], touched[ends_at[2 * i + 1]]["place"])
-    places, changed = claim(edges, keys)
-    log, seen = np.empty(len(changed), CHANGE), 0
-    for i in range(len(keys)):
-        edge = changed[places[i]]
-        if places[i] == seen:
-            entry = log[seen]
-            entry["first"], entry["second"], entry["before"] = (
-                ends_at[2 * i],
-                ends_at[2 * i + 1],
-                edge["high"],
-            )
-            seen += 1
-        edge["high"], edge["low"] = replace_term(edge["high"], edge["low"], 0.0, changes[i])
+    keys, ends_at, copies, log = workspace
+    count = 0
+    for i in range(len(changes)):
+        keys[at(2 * count)], keys[at(2 * count + 1)] = sources[i], targets[i]
+        count += sources[i] != targets[i]
+    touched, places = claim(nodes, keys[: 2 * count], ends_at, copies), ends_at[2 * count :]
+    for i in range(count):
+        keys[i] = edge_key(touched[at(ends_at[2 * i])]["place"], touched[at(ends_at[2 * i + 1])]["place"])
+    changed = claim(edges, keys[:count], places, copies[len(touched) :])
+    seen, link = 0, 0
+    for i in range(len(changes)):
+        if sources[i] == targets[i]:
+            continue
+        edge = changed[at(places[at(link)])]
+        if places[at(link)] == seen:
+            entry, seen = log[at(seen)], seen + 1
+            entry["first"], entry["second"] = ends_at[at(2 * link)], ends_at[at(2 * link + 1)]
+            entry["before"] = edge["high"]
+        edge["high"], lost = two_sum(edge["high"], changes[i])
+        edge["low"] += lost
         edge["tally"] += abs(changes[i])
+        link += 1
     for i in range(len(changed)):
         edge = changed[i]
+        edge["high"], edge["low"] = two_sum(edge["high"], edge["low"])
         if abs(edge["high"]) <= ROUNDING * edge["tally"]:
             edge["high"], edge["low"], edge["tally"] = 0.0, 0.0, 0.0
         elif edge["high"] < 0:
-            return touched, changed, log, i
-    return touched, changed, log, -1
+            return touched, changed, log[:seen], i
+    return touched, changed, log[:seen], -1
 
 
 @kernel
-def enter(touched: Array, changed: Array, log: Array, sums: Floats, finger: bool) -> tuple[Floats, float]:
+def enter(
+    touched: Array, changed: Array, log: Array, sums: Floats, finger: bool
+) -> tuple[Floats, Floats, float]:
     """Enter the edges' changes in the copies of the nodes, and both in the sums that the method needs.
 
-    Gives the degrees before, and the squared Frobenius norm of the change of the Laplacian.
+    Gives the degrees before and after, and the squared Frobenius norm of the change of the Laplacian.
     """
-    before = np.empty(len(touched))
+    before, after = np.empty(len(touched)), np.empty(len(touched))
     for i in range(len(touched)):
         before[i] = touched[i]["high"]
     row = SQUARES if finger else TRACE
     volume, total, moved = (sums[VOLUME, 0], sums[VOLUME, 1]), (sums[row, 0], sums[row, 1]), 0.0
     for i in range(len(changed)):
         old, new = log[i]["before"], changed[i]["high"]
-        for place in (log[i]["first"], log[i]["second"]):
-            node = touched[place]
+        for end in range(2):
+            node = touched[at(log[i]["second"] if end else log[i]["first"])]
             node["high"], node["low"] = replace_term(node["high"], node["low"], old, new)
             node["tally"] += (new > 0) - (old > 0)
         volume = replace_term(volume[0], volume[1], 2 * old, 2 * new)
@@ -130,48 +150,50 @@ def enter(touched: Array, changed: Array, log: Array, sums: Floats, finger: bool
         moved += 2 * (new - old) ** 2
     for i in range(len(touched)):
         node = touched[i]
+        node["high"], node["low"] = two_sum(node["high"], node["low"])
         if node["tally"] == 0 or node["high"] < 0:
             node["high"], node["low"] = 0.0, 0.0
         old, new = before[i], node["high"]
+        after[i] = new
         if finger:
             total = replace_term(total[0], total[1], old * old, new * new)
         else:
             total = replace_term(total[0], total[1], phi(old), phi(new))
         moved += (new - old) ** 2
-    sums[VOLUME, 0], sums[VOLUME, 1] = volume
-    sums[row, 0], sums[row, 1] = total
-    return before, moved
+    sums[VOLUME, 0], sums[VOLUME, 1] = two_sum(*volume)
+    sums[row, 0], sums[row, 1] = two_sum(*total)
+    return before, after, moved
 
 
 @kernel
 def top_degrees(nodes: Table, bounds: Floats, touched: Array, before: Floats) -> tuple[float, float]:
     """The largest degree halfway through a batch whose nodes are still claimed, and after it.
 
-    `bounds` is a binary tree of upper bounds over blocks of slots. A bound is raised at once, but lowered only
-    when it reaches the root, so a fall in degree costs at most one walk down the tree.
+    `bounds` is a binary tree of upper bounds over blocks of slots. A bound is raised at once, but lowered
+    only when it reaches the root, so a fall in degree costs at most one walk down the tree.
     """
     records, leaves = nodes[0], len(bounds) // 2
     while True:
-        at = 1
-        while at < leaves:
-            at = 2 * at + (bounds[2 * at + 1] > bounds[2 * at])
+        node = 1
+        while node < leaves:
+            node = 2 * node + (bounds[2 * node + 1] > bounds[2 * node])
         top = 0.0
-        for slot in range((at - leaves) * BLOCK, min((at - leaves + 1) * BLOCK, nodes[2][USED])):
+        for slot in range((node - leaves) * BLOCK, min((node - leaves + 1) * BLOCK, nodes[2][USED])):
             if records[slot]["place"] < 0:
                 top = max(top, records[slot]["high"])
-        if top >= bounds[at]:
+        if top >= bounds[node]:
             break
-        bounds[at] = top
-        while at > 1:
-            at //= 2
-            bounds[at] = max(bounds[2 * at], bounds[2 * at + 1])
+        bounds[node] = top
+        while node > 1:
+            node //= 2
+            bounds[node] = max(bounds[2 * node], bounds[2 * node + 1])
     halfway = top
     for i in range(len(touched)):
-        degree, at = touched[i]["high"], leaves + touched[i]["place"] // BLOCK
+        degree, node = touched[i]["high"], leaves + touched[i]["place"] // BLOCK
         halfway, top = max(halfway, (before[i] + degree) / 2), max(top, degree)
-        while at and bounds[at] < degree:
-            bounds[at] = degree
-            at //= 2
+        while node and bounds[node] < degree:
+            bounds[node] = degree
+            node //= 2
     return halfway, top
 
 
@@ -195,6 +217,8 @@ def recount_degrees(nodes: Array, edges: Array) -> None:
         for slot in (edges[i]["key"] >> 32, edges[i]["key"] & 0xFFFFFFFF):
             node = nodes[slot]
             node["high"], node["low"] = replace_term(node["high"], node["low"], 0.0, edges[i]["high"])
+    for slot in range(len(nodes)):
+        nodes[slot]["high"], nodes[slot]["low"] = two_sum(nodes[slot]["high"], nodes[slot]["low"])
 
 
 @kernel
@@ -203,4 +227,4 @@ def sum_of(terms: Floats) -> tuple[float, float]:
     high, low = 0.0, 0.0
     for term in terms:
         high, low = replace_term(high, low, 0.0, term)
-    return high, low
+    return two_sum(high, low)

@@ -25,7 +25,7 @@ def keyed(labels: Any) -> Keyed:
     ([7], [7, -7], False)
     """
     if isinstance(labels, np.ndarray) and labels.ndim == 1 and _fits(labels.dtype):
-        return np.require(labels, np.int64, "CW"), None
+        return np.array(labels, np.int64), None
     if isinstance(labels, int | np.integer) and not isinstance(labels, bool) and abs(int(labels)) <= _LARGEST:
         return np.array([labels], np.int64), None
     if isinstance(labels, str) and labels.isascii():

@@ -8,12 +8,12 @@ import numpy as np
 
 from astray.arrays import Array, Floats, Ints
 from astray.kernels import kernel
-from astray.spectral.online.batch import TRACE, replace_term
+from astray.spectral.online.batch import TRACE, replace_term, two_sum
 from astray.spectral.online.slots import FREE, UNCLAIMED, prefetch
 from astray.spectral.terms import edge_term
 
 ENTRY = np.dtype([("slot", "i4"), ("weight", "f8")])
-# An edge at a touched node: that node's place in the batch, the other's slot and place (or -1), and the weights.
+# An edge at a touched node: its place in the batch, the other end's slot and place (or -1), the weights.
 VISIT = np.dtype([("place", "i4"), ("slot", "i4"), ("other", "i8"), ("before", "f8"), ("after", "f8")])
 _PIECE = 256
 
@@ -34,7 +34,7 @@ class Rows:
         )
 
     def rewrite(self, nodes: Array, touched: Array, changed: Array, log: Array) -> Array:
-        """Bring the rows up to date with a batch that is stored, and give a `VISIT` for each edge it bears on."""
+        """Enter a batch that is stored, and give a `VISIT` for each edge of its nodes."""
         if len(self.spans) < len(nodes):
             self.spans = np.pad(self.spans, ((0, len(nodes) - len(self.spans)), (0, 0)))
         room = int(touched["tally"].sum())
@@ -64,7 +64,7 @@ def _pack(spans: Ints, pool: Array, packed: Array) -> int:
 def _rewrite(
     spans: Ints, pool: Array, end: int, nodes: Array, touched: Array, changed: Array, log: Array
 ) -> Array:
-    # Each node's changed edges form a chain of half-edges: 2e at the first end of edge e, 2e + 1 at the second.
+    # A node's changed edges form a chain of halves: 2e at the first end of edge e, 2e + 1 at the second.
     heads, pending = np.empty(len(touched), np.int64), np.empty(len(touched), np.int64)
     following, most = np.empty(2 * len(log), np.int64), len(log)
     for i in range(len(touched)):
@@ -115,7 +115,7 @@ def _rewrite(
 
 @kernel
 def edge_terms(first: Floats, second: Floats, weights: Floats) -> Floats:
-    """Each edge's term. All come from this one loop, so the float that leaves a sum is the one that entered."""
+    """Each edge's term. All come from this one loop, so a term leaves a sum as it entered."""
     terms = np.empty(len(weights))
     for i in range(len(terms)):
         terms[i] = edge_term(first[i], second[i], weights[i])
@@ -146,5 +146,5 @@ def edge_gaps(
         for i in range(count):
             gaps[start + i] = max(0.0, (a * terms[3 * i] + b * terms[3 * i + 1] - terms[3 * i + 2]) / 2)
             high, low = replace_term(high, low, terms[3 * i], terms[3 * i + 1])
-    sums[TRACE, 0], sums[TRACE, 1] = high, low
+    sums[TRACE, 0], sums[TRACE, 1] = two_sum(high, low)
     return gaps

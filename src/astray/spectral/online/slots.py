@@ -16,16 +16,19 @@ from astray.data.keys import mix
 from astray.errors import LimitError
 from astray.kernels import kernel
 
-# The sum is `high + low`. `tally` is a node's number of edges, or the total size of an edge's changes: where it
-# is 0 the key has left. `place` is the record's place in the batch that has claimed it.
+# The sum is `high + low`. `tally` is a node's number of edges, or the total size of an edge's changes: where
+# it is 0 the key has left. `place` is the record's place in the batch that has claimed it.
 RECORD = np.dtype(
     [("key", "i8"), ("next", "i4"), ("place", "i4"), ("high", "f8"), ("low", "f8"), ("tally", "f8")]
 )
 UNCLAIMED, FREE = -1, -2
 USED, LIVE, FIRST_FREE = range(3)
 MOST_KEYS = 1 << 30
-AHEAD = 16
+AHEAD = 48
 """How many steps before its use a record is asked from memory."""
+
+at = np.uint64
+"""An unsigned index spares Numba its test for a negative one."""
 
 Table = tuple[Array, Array, Array]
 """The records, the first slot of each chain, and the counts `USED`, `LIVE` and `FIRST_FREE`.
@@ -56,7 +59,9 @@ def with_room(table: Table, room: int) -> Table:
     records, _, counts = table
     if counts[LIVE] + room < len(records):
         return table
-    return table_of(used(table), int(counts[FIRST_FREE]), max(room, len(records) + 1 - int(counts[USED])))
+    # Slots cost no memory until they are used, so a table grows fourfold and is seldom copied.
+    fourfold = min(4 * len(records), MOST_KEYS) - int(counts[USED])
+    return table_of(used(table), int(counts[FIRST_FREE]), max(room, fourfold))
 
 
 def used(table: Table) -> Array:
@@ -66,16 +71,17 @@ def used(table: Table) -> Array:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(context: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. It never fails, whatever the index."""
+    """Start loading `array[index]`, to its last byte, into the cache. No index makes it fail."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        pointer, size = ir.IntType(8).as_pointer(), context.get_abi_sizeof(data.type.pointee)
+        first = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
         flags = [ir.Constant(ir.IntType(32), flag) for flag in (0, 3, 1)]  # Read, keep close, data.
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, *flags]
-        )
+        kind = ir.FunctionType(ir.VoidType(), [pointer, *(flag.type for flag in flags)])
+        load = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        for offset in (0, size - 1) if size > 8 else (0,):
+            builder.call(load, [builder.gep(first, [ir.Constant(ir.IntType(64), offset)]), *flags])
 
     return types.void(array, types.intp), generate
 
@@ -89,13 +95,14 @@ def _chain(key: int, chains: int) -> int:
 @kernel
 def _link(table: Table) -> None:
     records, heads, counts = table
-    for slot in range(1, counts[USED]):
-        if slot + AHEAD < counts[USED]:
+    end, live = counts[USED], 0
+    for slot in range(1, end):
+        if slot + AHEAD < end:
             prefetch(heads, _chain(records[slot + AHEAD]["key"], len(heads)))
         if records[slot]["place"] != FREE:
-            chain = _chain(records[slot]["key"], len(heads))
-            records[slot]["next"], heads[chain] = heads[chain], slot
-            counts[LIVE] += 1
+            chain = at(_chain(records[slot]["key"], len(heads)))
+            records[slot]["next"], heads[chain], live = heads[chain], slot, live + 1
+    counts[LIVE] = live
 
 
 @kernel
@@ -112,42 +119,46 @@ def find(table: Table, keys: Ints) -> Ints:
 
 
 @kernel
-def claim(table: Table, keys: Ints) -> tuple[Ints, Array]:
-    """Each key's place among the distinct keys, and a copy of their records with the slot as `place`.
+def claim(table: Table, keys: Ints, places: Ints, copies: Array) -> Array:
+    """A copy of each distinct key's record, with the slot as `place`. `places` gets each key's place there.
 
     A new key gets an empty record, for which the table must have room.
     """
     records, heads, counts = table
-    places, copies = np.empty(len(keys), np.int32), np.empty(len(keys), RECORD)
     for i in range(len(keys)):
         places[i] = _chain(keys[i], len(heads))
-    count = 0
-    for i in range(len(keys)):
-        if i + 3 * AHEAD < len(keys):
-            prefetch(heads, places[i + 3 * AHEAD])
-            prefetch(records, heads[places[i + AHEAD]])
-            prefetch(records, heads[places[i + AHEAD]] + 1)
-        slot = heads[places[i]]
-        while slot and records[slot]["key"] != keys[i]:
-            slot = records[slot]["next"]
+    count, (unused, live, free) = 0, (counts[USED], counts[LIVE], counts[FIRST_FREE])
+    for i in range(-2 * AHEAD, len(keys)):
+        if i + 2 * AHEAD < len(keys):
+            prefetch(heads, places[at(i + 2 * AHEAD)])
+        if 0 <= i + AHEAD < len(keys):
+            prefetch(records, heads[at(places[at(i + AHEAD)])])
+        if i < 0:
+            continue
+        key, chain = keys[i], at(places[i])
+        slot = np.int64(heads[chain])
+        while slot and records[at(slot)]["key"] != key:
+            slot = records[at(slot)]["next"]
+        copy = copies[at(count)]
         if not slot:
-            slot = counts[FIRST_FREE]
-            if slot:
-                counts[FIRST_FREE] = records[slot]["next"]
+            if free:
+                slot, free = free, records[at(free)]["next"]
             else:
-                slot = counts[USED]
-                counts[USED] += 1
-            counts[LIVE] += 1
-            new = records[slot]
-            new["key"], new["next"], new["place"] = keys[i], heads[places[i]], UNCLAIMED
-            new["high"], new["low"], new["tally"] = 0.0, 0.0, 0.0
-            heads[places[i]] = slot
-        if records[slot]["place"] == UNCLAIMED:
-            copies[count] = records[slot]
-            copies[count]["place"], records[slot]["place"] = slot, count
-            count += 1
-        places[i] = records[slot]["place"]
-    return places, copies[:count]
+                slot, unused = unused, unused + 1
+            record = records[at(slot)]
+            record["key"], record["next"], record["tally"] = key, heads[chain], 0.0
+            copy["high"], copy["low"], copy["tally"] = 0.0, 0.0, 0.0
+            heads[chain], live = slot, live + 1
+        else:
+            record = records[at(slot)]
+            if record["place"] != UNCLAIMED:
+                places[i] = record["place"]
+                continue
+            copy["high"], copy["low"], copy["tally"] = record["high"], record["low"], record["tally"]
+        copy["key"], copy["place"], record["place"], places[i] = key, slot, count, count
+        count += 1
+    counts[USED], counts[LIVE], counts[FIRST_FREE] = unused, live, free
+    return copies[:count]
 
 
 @kernel
@@ -158,11 +169,12 @@ def release(table: Table, copies: Array, store: bool) -> None:
         if i + AHEAD < len(copies):
             prefetch(records, copies[i + AHEAD]["place"])
         copy, slot = copies[i], copies[i]["place"]
-        record = records[slot]
+        record = records[at(slot)]
         record["place"] = UNCLAIMED
         if store:
             record["high"], record["low"], record["tally"] = copy["high"], copy["low"], copy["tally"]
         if record["tally"] == 0:
+            record["high"], record["low"] = 0.0, 0.0
             chain = _chain(record["key"], len(heads))
             earlier = heads[chain]
             if earlier == slot:

@@ -8,7 +8,6 @@ import numpy as np
 from astray.arrays import Array, Floats, Ints
 from astray.spectral.local import _node_gaps as node_gaps
 from astray.spectral.online.rows import VISIT
-from astray.spectral.online.slots import RECORD
 
 _NO_VISITS, _NO_GAPS = np.zeros(0, VISIT), np.zeros(0)
 _ROUNDING = 1e-15
@@ -16,9 +15,9 @@ _ROUNDING = 1e-15
 
 @dataclass
 class Step:
-    """The touched nodes' records, their degrees before and after, and 1/vol before and after."""
+    """The touched nodes' keys, their degrees before and after, and 1/vol before and after."""
 
-    touched: Array = field(default_factory=lambda: np.zeros(0, RECORD))
+    keys: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     before: Floats = field(default_factory=lambda: np.zeros(0))
     after: Floats = field(default_factory=lambda: np.zeros(0))
     scales: tuple[float, float] = (0.0, 0.0)
@@ -55,12 +54,12 @@ class Step:
         outer = self.visits["other"] < 0
         slots, codes = np.unique(self.visits["slot"][outer], return_inverse=True)
         degrees, others = nodes["high"][slots], self.visits["other"].copy()
-        others[outer] = len(self.touched) + codes
+        others[outer] = len(self.keys) + codes
         own = node_gaps(self.before, self.scales[0], self.after, self.scales[1])
         shares = np.concatenate([own, self.background * degrees])
         for ends in (self.visits["place"], others):
             shares += np.bincount(ends, self.gaps / 2, len(shares))
-        keys = np.concatenate([self.touched["key"], nodes["key"][slots]])
+        keys = np.concatenate([self.keys, nodes["key"][slots]])
         return keys, shares, np.concatenate([self.before, degrees]), np.concatenate([self.after, degrees])
 
 
