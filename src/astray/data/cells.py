@@ -4,14 +4,22 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
+
+from astray.arrays import Ints
+from astray.data.keys import distinct
 
 LINE = "line"
 """The column that numbers a frame's rows as its user would."""
 Complain = Callable[[int, str, int], None]
 """Takes the number of the first wrong row, the cause, and how many rows are wrong so. It may raise."""
+Fault = tuple[pl.Series, pl.Series, str]
+"""A mask of wrong rows, their cells as given, and the cause, with `{}` for the cell."""
 
 _SHOWN = 60
+# A small table is read without starting Numba, which takes longer than the reading.
+_WORTH_COMPILED = 60_000
 _POINT_STYLE = r"^[+-]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?$"
 _COMMA_STYLE = r"^[+-]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][+-]?\d+)?$"
 
@@ -28,21 +36,32 @@ def plain_word(name: str) -> str:
 def find_roles(names: Iterable[str], synonyms: Mapping[str, str]) -> dict[str, int]:
     """The position of each role among these column names. Of a role's synonyms, the earliest wins.
 
+    A column has one role, the first that names it.
+
     >>> find_roles(["Path", "date", "Time"], {"time": "time date", "hops": "hops path", "rtt": "rtt"})
     {'time': 2, 'hops': 0}
     """
     places = {plain_word(name): place for place, name in reversed(list(enumerate(names)))}
     found = {role: [places[w] for w in words.split() if w in places] for role, words in synonyms.items()}
-    return {role: matches[0] for role, matches in found.items() if matches}
+    roles: dict[str, int] = {}
+    for role, matches in found.items():
+        if free := [place for place in matches if place not in roles.values()]:
+            roles[role] = free[0]
+    return roles
 
 
-def as_text(values: pl.Series) -> pl.Series:
-    """Labels of any type as strings. Whole floats lose their point, as a null makes floats of integers."""
-    if values.dtype.is_float():
-        values = values.fill_nan(None)
-        whole = values.cast(pl.Int64, strict=False)
-        values = whole if whole.eq_missing(values).all() else values
-    return values.cast(pl.String)
+def coded(values: pl.Series) -> tuple[Ints, pl.Series]:
+    """The distinct values in order of appearance, after the place of each value among them.
+
+    >>> coded(pl.Series(["b", "a", "b"]))[0].tolist()
+    [0, 1, 0]
+    """
+    if len(values) > _WORTH_COMPILED:
+        codes, first = distinct(values)
+        return codes, values.gather(first)
+    first_rows = values.to_frame("value").with_row_index().select(pl.first("index").over("value"))
+    first, codes = np.unique(first_rows.to_series().to_numpy(), return_inverse=True)
+    return codes.astype(np.int32), values.gather(first)
 
 
 @dataclass
@@ -72,14 +91,21 @@ class NumberColumn:
             text = text.str.replace_all(",", "", literal=True).zip_with(pointed, text)
         return text.cast(pl.Float64, strict=False)
 
+    @staticmethod
+    def faults(name: str, cells: pl.Series, numbers: pl.Series) -> list[Fault]:
+        """What is wrong where `read` gave no finite number."""
+        if not (wrong := ~numbers.is_finite().fill_null(False)).any():
+            return []
+        doubtful = wrong & cells.cast(pl.String).str.contains(r"^[+-]?\d{1,3},\d{3}$")
+        return [
+            (cells.is_null(), cells, f"the {name} is missing"),
+            (doubtful, cells, f'the comma in the {name} "{{}}" could mark decimals or thousands'),
+            (wrong, cells, f'the {name} "{{}}" is not a number'),
+        ]
 
-def without_faults(
-    frame: pl.DataFrame, faults: Sequence[tuple[pl.Series, pl.Series, str]], complain: Complain
-) -> pl.DataFrame:
-    """The frame less its wrong rows, each complained of once.
 
-    A fault is a mask of rows, their cells as given, and the cause, with `{}` for the cell.
-    """
+def without_faults(frame: pl.DataFrame, faults: Sequence[Fault], complain: Complain) -> pl.DataFrame:
+    """The frame less its wrong rows, each complained of once."""
     wrong = pl.repeat(False, frame.height, eager=True)
     complaints = []
     for mask, cells, cause in faults:

@@ -67,7 +67,9 @@ def _time_of_day() -> pl.Expr:
     sound = (hour < pl.when(half.is_null()).then(24).otherwise(13)) & (minute < 60) & (second <= 60)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p").cast(pl.Int64))
     fraction = pl.col("fraction").str.slice(1, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
-    return pl.when(sound).then((hour * 3600 + minute * 60 + second) * 10**6 + fraction).cast(pl.Duration("us"))
+    return (
+        pl.when(sound).then((hour * 3600 + minute * 60 + second) * 10**6 + fraction).cast(pl.Duration("us"))
+    )
 
 
 def _offset() -> pl.Expr:

@@ -11,12 +11,16 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from astray.data.hops import canonical_hops, escape_all, format_hop
+from astray.data.binary import binary_rows, member_names, set_strings
+from astray.data.cells import LINE, find_roles
+from astray.data.dates import TIME as TIME
+from astray.data.frames import as_series, hop_strings
 from astray.data.paths import Paths
+from astray.data.route_columns import KINDS, SYNONYMS, RouteColumns
+from astray.data.times import TimeColumn
 from astray.errors import InputError
 
-KIND = pl.Enum(["trace", "announce", "withdraw", "set"])
-TIME = pl.Datetime("us", "UTC")
+KIND = pl.Enum(KINDS)
 DEFAULT_SOURCE = "local"
 
 SCHEMA = pl.Schema(
@@ -57,34 +61,65 @@ class Routes:
         return cls(columns.with_columns(**absent).select(SCHEMA.names()).cast(SCHEMA))
 
     @classmethod
-    def from_frame(cls, frame: Any) -> Routes:
-        """Routes from a Polars or pandas frame with a `hops` column, and any other columns of `SCHEMA`."""
-        if "hops" not in frame.columns:
-            raise InputError("The frame has no `hops` column.")
-        frame = frame.select(name for name in SCHEMA if name in frame.columns)
-        return cls.from_columns(frame.with_columns(canonical_hops(frame["hops"])))
+    def from_frame(cls, frame: Any, *, timezone: str = "UTC", date_order: str | None = None) -> Routes:
+        """Routes from a Polars or pandas frame, or a mapping of columns, by the rules of a route table.
+
+        `hops` holds strings or lists. `timezone` is for times that name no zone.
+
+        >>> Routes.from_frame({"Path": ["a b *"], "time": [1_700_000_000]}).frame["target"].to_list()
+        ['b']
+        """
+        if isinstance(frame, pl.LazyFrame):
+            frame = frame.collect()
+        if not (isinstance(frame, Mapping) or hasattr(frame, "columns")):
+            raise InputError(f"Routes need a data frame with a `hops` column, not {type(frame).__name__}.")
+        names = list(frame if isinstance(frame, Mapping) else frame.columns)
+        roles = find_roles(map(str, names), SYNONYMS)
+        if "hops" not in roles:
+            raise InputError(
+                "The frame has no `hops` column. For a table of 0 and 1, use Routes.from_matrix."
+            )
+        hops = hop_strings(frame[names[roles.pop("hops")]])
+        others = {role: _column(role, frame[names[place]], len(hops)) for role, place in roles.items()}
+        given = pl.DataFrame({"hops": hops, **others}).with_row_index(LINE, 1)
+        tidier = RouteColumns(TimeColumn(timezone, date_order))
+        tidy = tidier.tidy(given, _refuse_row, lambda row: f"Row {row + 1}")
+        if "source" in tidy:
+            tidy = tidy.with_columns(pl.col("source").fill_null(DEFAULT_SOURCE))
+        if isinstance(frame, pl.DataFrame):  # Where a batch's own frame comes back, so does its origin.
+            tidy = tidy.with_columns(frame[n] for n in ("file", "record") if frame.schema.get(n) == SCHEMA[n])
+        return cls.from_columns(tidy)
 
     @classmethod
-    def from_hops(cls, routes: Iterable[Any], **columns: Any) -> Routes:
+    def from_hops(
+        cls, routes: Iterable[Any], *, timezone: str = "UTC", date_order: str | None = None, **columns: Any
+    ) -> Routes:
         """Routes from sequences of hops. A hop is a label, None if silent, or a collection of responders.
 
-        >>> Routes.from_hops([["a", None, ("c", "b")]]).frame["hops"].to_list()
+        Keywords such as `time`, `source` and `target` give a value for each route, or one for all.
+
+        >>> Routes.from_hops([["a", None, ("c", "b")]], source="paris").frame["hops"].to_list()
         ['a * b|c']
         """
-        hops = [" ".join(format_hop(_responders(hop)) for hop in route) for route in routes]
-        return cls.from_frame(pl.DataFrame({"hops": hops, **columns}))
+        if unknown := [name for name in columns if not find_roles([name], SYNONYMS).keys() - {"hops"}]:
+            raise InputError(
+                f'Routes have no column "{unknown[0]}". They have: {", ".join(SCHEMA.names()[2:])}.'
+            )
+        given = {"hops": hop_strings(routes), "kind": "trace"} | columns
+        return cls.from_frame(given, timezone=timezone, date_order=date_order)
 
     @classmethod
     def from_matrix(cls, matrix: Any, labels: Iterable[Any] | None = None) -> Routes:
-        """Unordered sets from the rows of a 0/1 matrix, its columns named by `labels` or by number."""
-        rows = sp.csr_array(matrix)
-        names = pl.Series([str(label) for label in (range(rows.shape[1]) if labels is None else labels)])
-        members = pl.DataFrame(
-            {"row": np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))}
-        ).with_columns(hops=escape_all(names).gather(rows.indices))
-        sets = members.group_by("row").agg(pl.col("hops").str.join(" "))
-        hops = pl.repeat("", rows.shape[0], eager=True).scatter(sets["row"], sets["hops"])
-        return cls.from_columns({"hops": hops}, kind="set")
+        """Unordered sets from the rows of a 0/1 matrix (SciPy, NumPy or a data frame).
+
+        Members are named by `labels`, by the frame's columns, or by their number from 0.
+
+        >>> Routes.from_matrix([[0, 1, 1], [1, 0, 0]], ["a", "b", "c"]).frame["hops"].to_list()
+        ['b c', 'a']
+        """
+        rows = binary_rows(matrix)
+        names = member_names(getattr(matrix, "columns", None) if labels is None else labels, rows.shape[1])
+        return cls.from_columns({"hops": set_strings(rows, names)}, kind="set")
 
     @classmethod
     def concat(cls, batches: Iterable[Routes]) -> Routes:
@@ -122,7 +157,13 @@ class Routes:
         return f"Routes({len(self):,} routes)"
 
 
-def _responders(hop: Any) -> list[str]:
-    if isinstance(hop, list | tuple | set | frozenset):
-        return [str(label) for label in hop]
-    return [] if hop is None else [str(hop)]
+def _column(role: str, values: Any, count: int) -> pl.Series:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return as_series([values]).new_from_index(0, count)
+    if len(series := as_series(values)) != count:
+        raise InputError(f"There are {count:,} routes but {len(series):,} values of `{role}`. Give one each.")
+    return series
+
+
+def _refuse_row(row: int, cause: str, count: int) -> None:
+    raise InputError(f"Row {row}: {cause}.")

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from astray.data.cells import coded
 from astray.data.dates import DAY_OR_MONTH_FIRST, TIME, in_utc, parse_dates
-from astray.data.keys import distinct
 from astray.errors import InputError
 
 EARLIEST, LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
@@ -31,22 +31,24 @@ class TimeColumn:
     kind: str | None = None
     """`dates`, `epochs`, or `steps`: small numbers, each unit of which is held as a second."""
 
-    def read(self, values: pl.Series, place: Callable[[int], str] = "Row {}".format) -> pl.Series:
+    def read(
+        self, values: pl.Series, place: Callable[[int], str] = lambda row: f"Row {row + 1}"
+    ) -> pl.Series:
         """The instants, null where a value is none. `place` names a row, for a message."""
         if values.null_count() == len(values):
             return pl.Series(values.name, dtype=TIME).extend_constant(None, len(values))
         if isinstance(values.dtype, pl.Datetime | pl.Date):
             self.kind = self.kind or "dates"
             return _bounded(self._zoned(values))
-        codes, first = distinct(values)
-        texts = values.gather(first).cast(pl.String).str.strip_chars()
+        codes, given = coded(values)
+        texts = given.cast(pl.String).str.strip_chars()
         numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         self.kind = self.kind or _kind(texts, numbers)
         times = _of_numbers(texts, numbers, self.kind)
         rest = (times.is_null() & texts.is_not_null()).arg_true()
         if len(rest) and self.kind != "steps":
             written = texts.gather(rest)
-            day_first = self._day_first(written, lambda row: place(int(first[rest[row]])))
+            day_first = self._day_first(written, lambda row: place(int((codes == rest[row]).argmax())))
             times = times.scatter(rest, parse_dates(written, self.timezone, day_first))
         return _bounded(times).gather(codes).alias(values.name)
 
@@ -68,6 +70,14 @@ class TimeColumn:
                     "settles it. Pass --date-order dmy or --date-order mdy."
                 )
         return self.date_order == "dmy"
+
+
+def time_cells(frame: pl.DataFrame) -> pl.Series:
+    """A frame's `time`, joined to its `date` where it holds only the time of day."""
+    times = frame["time"]
+    if "date" in frame and times.head(100).cast(pl.String).str.contains(r"^\d\d?:\d\d").any():
+        return frame["date"].cast(pl.String) + " " + times.cast(pl.String)
+    return times
 
 
 def _kind(texts: pl.Series, numbers: pl.Series) -> str:

@@ -1,4 +1,4 @@
-"""Windows of time: durations as people write them, and how a span is cut. Times are microseconds since 1970."""
+"""Durations as people write them, and how time is cut into windows. Times are microseconds since 1970."""
 
 import re
 from datetime import UTC, datetime, timedelta

@@ -46,7 +46,9 @@ def split_block(
             frame = _irregular(lines, layout, complain, rest)
     cells = pl.col([str(place) for place in places])
     frame = frame.select(cells, LINE)
-    if not block.isascii() or any(blank in block for blank in {b" ", b"\t", b'""'} - {layout.separator.encode()}):
+    if not block.isascii() or any(
+        blank in block for blank in {b" ", b"\t", b'""'} - {layout.separator.encode()}
+    ):
         frame = frame.with_columns(cells.str.strip_chars())
     return frame.with_columns(pl.when(cells != "").then(cells).name.keep()), comments
 

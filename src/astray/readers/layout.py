@@ -24,7 +24,8 @@ LONGEST_TITLE = 30
 NUMBER = re.compile(r"[+-]?(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?")
 DATE = re.compile(
     r"(?i)(?:[a-z]{3,9},? )?(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{4}"
-    r"|\d{8}T\d{4,6}|\d\d?[ /-][a-z]{3,9}[ /-]\d{2,4}|[a-z]{3,9} +\d\d?,? (?:\d{4}|\d\d:\d\d))(?:[-tz_ :,].*)?"
+    r"|\d{8}T\d{4,6}|\d\d?[ /-][a-z]{3,9}[ /-]\d{2,4}"
+    r"|[a-z]{3,9} +\d\d?,? (?:\d{4}|\d\d:\d\d))(?:[-tz_ :,].*)?"
 )
 _ADDRESS = re.compile(r"(?i)[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}|as\d+")
 _COMMENT, _SPACED_CELL, _TRAILING_COMMENT = map(re.compile, (COMMENT, SPACED_CELL, TRAILING_COMMENT))
@@ -152,7 +153,9 @@ def _separator(lines: Sequence[str], separators: Sequence[str]) -> tuple[str, in
     for separator in separators:
         if separator == BLANKS or any(separator in line.strip() for line in lines):
             widths = Counter(len(split_line(line, separator)) for line in lines if separator in line.strip())
-            widths = Counter(len(split_line(line, BLANKS)) for line in lines) if separator == BLANKS else widths
+            widths = (
+                Counter(len(split_line(line, BLANKS)) for line in lines) if separator == BLANKS else widths
+            )
             width = max(widths, key=lambda width: (width > 1, widths[width]))
             shapes[separator] = (widths[width] * (width > 1), width)
     best = max(shapes, key=lambda separator: shapes[separator][0], default=WHOLE_LINE)
@@ -161,7 +164,9 @@ def _separator(lines: Sequence[str], separators: Sequence[str]) -> tuple[str, in
         rows = [split_line(line, BLANKS) for line in lines[-10:]]
         cells = [cell for row in rows for cell in (row if best == "\t" else row[:2])]
         decimals = best == "," and all(len(row) > 2 and "," not in row[0] + row[1] for row in rows)
-        if (decimals and all(is_value(row[2]) for row in rows)) or (best == "\t" and all(map(is_value, cells))):
+        if (decimals and all(is_value(row[2]) for row in rows)) or (
+            best == "\t" and all(map(is_value, cells))
+        ):
             best = BLANKS
     return best, shapes.get(best, (0, 1))[1]
 
@@ -174,7 +179,11 @@ def _is_title(cells: Sequence[str], width: int, row: Sequence[str]) -> bool:
 
 def _is_unknown_header(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     rows = [row for row in rows if len(row) == len(names)]
-    if not rows or any(map(is_value, names)) or any(cell in names[:2] for row in rows for cell in row if cell):
+    if (
+        not rows
+        or any(map(is_value, names))
+        or any(cell in names[:2] for row in rows for cell in row if cell)
+    ):
         return False
     if any(all(is_value(cell) for cell in column) for column in zip(*rows, strict=True)):
         return True

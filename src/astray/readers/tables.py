@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from astray.data.times import TimeColumn
 from astray.errors import InputError
 from astray.readers.delimited import count_byte, split_block
 from astray.readers.input import HEAD, Input
-from astray.readers.layout import SEPARATORS, IsHeader, Layout, Line, find_layout, first_lines
+from astray.readers.layout import BLANKS, SEPARATORS, IsHeader, Layout, Line, find_layout, first_lines
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
 
@@ -24,6 +25,26 @@ PARQUET = "parquet"
 PARQUET_ROWS = 500_000
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _DEFUSED = r"^'('*[=+\-@\t\r])"
+_COMPANION = re.compile(
+    r"(?i)^(?:readme|licen[sc]e|copying|changelog|notice|makefile|meta\.|ent\.|(?:md5|sha\d+)sums)"
+    r"|\.(?:md|rst|log|labels?|py|sh|r|ya?ml|toml|ini|cfg|bib|tex|html?)$"
+    r"|(?:^|[_.-])(?:nodes|layers|labels|notes|layout)\.\w+$"
+)
+_LITTLE_WORDS = frozenset(
+    "the of and is are was this that these with for from not it in to on by has have you we our here".split()  # noqa: SIM905
+)
+
+
+def is_companion(item: Input) -> bool:
+    """Whether a file found in a folder is, by its name, about the data beside it."""
+    return not item.named and bool(_COMPANION.search(item.plain_name.name))
+
+
+def is_prose(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether these cells are the words of sentences, or pieces of them."""
+    words = [word for row in rows for cell in row for word in cell.split()]
+    little = [word for word in words if word.islower() and word in _LITTLE_WORDS]
+    return len(set(little)) > 1 and len(little) > 0.1 * len(words) and len(words) > 3 * len(rows)
 
 
 def is_parquet(start: bytes) -> bool:
@@ -61,9 +82,16 @@ class Table:
         """What to call for wrong rows."""
         return lambda line, cause, count: ledger.bad(self.item.name, self.place(line), cause, count)
 
-    def name_row(self, frame: pl.DataFrame, row: int) -> str:
-        """The file and the place of a row of one of `frames`."""
-        return f"{self.item.name}, {self.place(frame[LINE][row])}"
+    def row_namer(self, frame: pl.DataFrame) -> Callable[[int], str]:
+        """What gives the file and the place of a row of one of `frames`."""
+        return lambda row: f"{self.item.name}, {self.place(frame[LINE][row])}"
+
+    def ending_in_hops(self, columns: Sequence[str]) -> Table:
+        """The table with these columns, if blanks part them and the last, the hops, takes the rest."""
+        if self.layout.separator != BLANKS or self.layout.header or columns[-1] != "hops":
+            return self
+        skip = 0 if self.layout.titles else self.layout.skip
+        return Table(self.item, Layout(BLANKS, len(columns), None, skip, ()))
 
     def given_columns(self, columns: Sequence[str]) -> dict[str, int]:
         """The position of each role that `--columns` names."""
