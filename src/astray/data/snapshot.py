@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
+
+from astray.arrays import Keys
 from astray.data.graph import Graph
+from astray.data.keys import join_keys
 
 
 @dataclass(frozen=True)
@@ -19,3 +23,10 @@ class Snapshot:
     """True for a window at either end that the input covers only in part. It is never flagged."""
     change: bool = False
     """True where `graph` holds the net change of each weight since the step before, not the whole graph."""
+    excused: Keys | None = None
+    """The `link_keys` of links that came or went only because other things were measured. Never scored."""
+
+
+def link_keys(first: Keys, second: Keys) -> Keys:
+    """The key of each undirected link, from the keys of its two ends' labels."""
+    return join_keys(np.minimum(first, second), np.maximum(first, second))

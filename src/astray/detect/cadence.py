@@ -1,0 +1,124 @@
+"""How often routes are measured, and the window that suits them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from math import log
+
+import numpy as np
+import polars as pl
+
+from astray.arrays import Keys
+from astray.data.keys import intern, join_keys, label_keys
+from astray.data.routes import Routes
+from astray.data.windows import MICROSECOND, ROUND_DURATIONS, round_up
+
+SAMPLED_ROUTES = 64
+SAMPLED_TIMES = 256
+ENOUGH_ROUTES = 100
+"""Without a period, the average window should hold this many routes."""
+MOST_DEFAULT_WINDOWS = 10_000
+SHORTEST_WINDOW = timedelta(seconds=1)
+SHORTEST_BGP_WINDOW = timedelta(minutes=15)
+"""Long enough for BGP to converge. Input too short for a few such windows gets shorter ones."""
+FEW_WINDOWS = 8
+
+_SAMPLE = pl.Schema({"route": pl.UInt64(), "time": pl.Int64()})
+
+
+@dataclass(frozen=True, eq=False)
+class Cadence:
+    """The counts and span of the routes that have a time. Times are microseconds since 1970."""
+
+    routes: int = 0
+    updates: int = 0
+    """How many of them are BGP updates, which have no period."""
+    first: int = 0
+    last: int = 0
+    sample: pl.DataFrame = field(default_factory=_SAMPLE.to_frame)
+    """The earliest times of the traced or dumped routes with the smallest keys."""
+
+
+def route_keys(frame: pl.DataFrame) -> tuple[Keys, Keys]:
+    """The key of each row's source, and of its route: source, target, family, protocol and ADD-PATH id."""
+    sources = label_keys(frame["source"])
+    variant = frame.select(
+        pl.col("path_id").fill_null(0).cast(pl.UInt64) * 256 + pl.col("family").fill_null(0).cast(pl.UInt8)
+    )
+    variants = variant.to_series().to_numpy()
+    if frame["protocol"].null_count() < len(frame):
+        variants = variants + np.where(frame["protocol"].is_null(), 0, label_keys(frame["protocol"]))
+    return sources, join_keys(sources + variants, label_keys(frame["target"]))
+
+
+def cadence(batch: Routes) -> Cadence:
+    """The cadence of one batch."""
+    frame = batch.frame.filter(pl.col("time").is_not_null())
+    if frame.is_empty():
+        return Cadence()
+    times = frame["time"].to_physical().to_numpy()
+    periodic = frame.filter((pl.col("kind") == "trace") | pl.col("rib"))
+    sample = _SAMPLE.to_frame()
+    if len(periodic):
+        keys = route_keys(periodic)[1]
+        largest = np.sort(keys[intern(keys)[1]])[:SAMPLED_ROUTES][-1]
+        sample = _bounded(
+            periodic.select(route=keys, time=pl.col("time").to_physical()).filter(keys <= largest)
+        )
+    updates = len(frame) - len(periodic) - int((frame["kind"] == "set").sum())
+    return Cadence(len(frame), updates, int(times.min()), int(times.max()), sample)
+
+
+def merge_cadences(parts: Sequence[Cadence]) -> Cadence:
+    """The cadence of all the batches, however the routes were cut."""
+    parts = [part for part in parts if part.routes]
+    if not parts:
+        return Cadence()
+    return Cadence(
+        sum(part.routes for part in parts),
+        sum(part.updates for part in parts),
+        min(part.first for part in parts),
+        max(part.last for part in parts),
+        _bounded(pl.concat(part.sample for part in parts)),
+    )
+
+
+def _bounded(sample: pl.DataFrame) -> pl.DataFrame:
+    early = pl.int_range(pl.len()).over("route") < SAMPLED_TIMES
+    return (
+        sample.unique().sort("route", "time").filter(early, pl.col("route").rank("dense") <= SAMPLED_ROUTES)
+    )
+
+
+def default_window(found: Cadence) -> timedelta | None:
+    """The measurement period, else the shortest round duration that holds enough routes. None without times."""
+    if not found.routes:
+        return None
+    span = (found.last - found.first) * MICROSECOND
+    if found.updates:
+        least = min(SHORTEST_BGP_WINDOW, round_up(span / FEW_WINDOWS))
+        window = max(least, _holding_enough(found, span))
+    else:
+        window = _period(found.sample) or _holding_enough(found, span)
+    return max(window, SHORTEST_WINDOW, round_up(span / MOST_DEFAULT_WINDOWS))
+
+
+def _holding_enough(found: Cadence, span: timedelta) -> timedelta:
+    return round_up(span / max(found.routes / ENOUGH_ROUTES, min(FEW_WINDOWS, found.routes)))
+
+
+def _period(sample: pl.DataFrame) -> timedelta | None:
+    """The usual time between two measurements of a route, where routes are usually measured again."""
+    gaps = sample.select(pl.col("time").diff().over("route")).to_series().drop_nulls().to_numpy()
+    if 2 * len(gaps) < max(1, sample["route"].n_unique()):
+        return None
+    # Several traces in quick succession are one measurement, so the short gaps between them do not count.
+    gaps = gaps[gaps >= np.quantile(gaps, 0.9, method="lower") / 100]
+    period = float(np.median(gaps)) * MICROSECOND
+    nearest = min(ROUND_DURATIONS, key=lambda length: abs(log(length / period)))
+    if abs(log(nearest / period)) < 0.1:
+        return nearest
+    # A schedule such as every 20 minutes or every 4 hours is kept, to the largest unit that it fits.
+    units = [timedelta(**{name: 1}) for name in ("days", "hours", "minutes", "seconds")]
+    fitted = (unit * round(period / unit) for unit in units)
+    return next((length for length in fitted if abs(length / period - 1) < 0.03), round_up(period))

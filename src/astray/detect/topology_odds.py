@@ -1,0 +1,75 @@
+"""How surprising a count is by chance alone, and how surprising a statistic is after its own history."""
+
+from dataclasses import dataclass, field
+from math import log
+
+import numpy as np
+
+from astray.arrays import Array, Floats
+
+KEPT = 1024
+"""The number of past values that a statistic is held against."""
+PRIOR_WEIGHT = 2
+"""The assumed spread counts for this many past values."""
+SHAPE = 4.0
+"""Of the negative binomial: a busy node's count varies by about 1/√SHAPE of its mean, however large."""
+
+
+def poisson_surprise(count: float, mean: float) -> float:
+    """Minus the log of Chernoff's bound on a Poisson count at least this large, in nats.
+
+    >>> round(poisson_surprise(20, 2), 1), poisson_surprise(1, 2)
+    (28.1, 0.0)
+    """
+    return count * log(count / mean) - count + mean if count > mean else 0.0
+
+
+def count_surprise(counts: Array, means: Array) -> Floats:
+    """The same for negative binomial counts, which lets busy nodes vary in proportion."""
+    counts = np.maximum(counts, means)
+    spread = (counts + SHAPE) * np.log((counts + SHAPE) / (means + SHAPE))
+    return np.maximum(counts * np.log(counts / means) - spread, 0.0)
+
+
+@dataclass(eq=False)
+class Yardstick:
+    """The recent values of one statistic, with an exponential tail fitted to their upper half."""
+
+    assumed_spread: float
+    least_spread: float
+    values: list[float] = field(default_factory=list)
+    unfitted: int = 0
+    median: float = 0.0
+    spread: float = 0.0
+
+    def add(self, value: float) -> None:
+        """Remember a value. The fit is renewed each time the history has changed by a sixteenth."""
+        self.values.append(value)
+        self.unfitted += 1
+        if 16 * self.unfitted >= len(self.values):
+            del self.values[:-KEPT]
+            ordered = np.sort(self.values)
+            middle = (len(ordered) - 1) // 2
+            # The top tenth is capped, so that anomalies do not widen the tail.
+            cap = ordered[max(middle, len(ordered) - 2 - len(ordered) // 10)]
+            upper = np.minimum(ordered[middle + 1 :], cap) - ordered[middle]
+            self.median, self.spread = float(ordered[middle]), float(upper.sum() / max(len(upper), 1))
+            self.unfitted = 0
+
+    def surprises(self, values: Floats, guess: float) -> Floats:
+        """Minus the log of the chance of each value or a larger one; below the median it goes on falling.
+
+        `guess` stands for the median while the history is short. As the spread is estimated, the tail is
+        Lomax's, which is heavier the fewer the values.
+        """
+        known = len(self.values)
+        median = (known * self.median + guess) / (known + 1)
+        evidence = max(known - 2, 0)
+        spread = (evidence * self.spread + PRIOR_WEIGHT * self.assumed_spread) / (evidence + PRIOR_WEIGHT)
+        excess = (values - median) / max(spread, self.least_spread)
+        freedom = 8 + min(known, 200) / 2
+        return np.asarray(log(2) + np.minimum(excess, freedom * np.log1p(np.maximum(excess, 0) / freedom)))
+
+    def surprise(self, value: float, guess: float) -> float:
+        """`surprises` for one value."""
+        return float(self.surprises(np.array(value), guess))

@@ -1,0 +1,95 @@
+"""The links in force on each traced route, through load balancing and uneven measurement."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from astray.arrays import Ints, Mask
+from astray.data.keys import join_keys
+from astray.data.paths import Paths
+from astray.detect.key_table import KeyTable
+from astray.detect.route_links import LinksInForce, PathLinks
+
+CHANCE = 0.001
+"""A link leaves a route once a run of traces without it is less likely than this."""
+MEMORY = 256
+"""The number of traces of a route after which an absent link is forgotten."""
+SETTLING = 8
+"""A route whose traces differ within its first this many is still showing its branches."""
+
+
+def _routes() -> KeyTable:
+    return KeyTable.of(traces="i4", seen="i8", gap="i8", varied="?")
+
+
+def _uses() -> KeyTable:
+    return KeyTable.of(route="i4", link="u8", hits="f4", misses="f4", run="f4", held="?")
+
+
+@dataclass(eq=False)
+class TracesInForce:
+    """For each route and each link it has used: how often the link was on it, and for how long it was not.
+
+    A link that was always there leaves at its first absence. One that comes and goes, as a branch of a load
+    balancer or a link of a hop that is often silent does, stays through the absences that are usual for it.
+    """
+
+    routes: KeyTable = field(default_factory=_routes)
+    uses: KeyTable = field(default_factory=_uses)
+
+    def measure(self, rows: pl.DataFrame, step: int, links: LinksInForce) -> None:
+        """Take in a window's traces. Routes that it does not hold stay as they were."""
+        found = PathLinks.of(Paths.of(rows["hops"], rows["scope"]))
+        links.register(found)
+        route_keys, counts = rows["route"].to_numpy(writable=True), rows["count"].to_numpy()
+        route = self.routes.rows(route_keys)
+        row, link = found.of_routes()
+        use = self.uses.rows(join_keys(route_keys[row], found.keys[link]))
+        self.uses["route"][use], self.uses["link"][use] = route[row], found.keys[link]
+
+        traces = np.bincount(route, counts, self.routes.size)
+        tried = traces[self.uses["route"]]
+        active = np.flatnonzero(tried)
+        hits = np.minimum(np.bincount(use, counts[row], self.uses.size)[active], tried[active])
+        held = self._observe(active, hits, tried[active] - hits)
+        self._settle(active, held, hits < tried[active], links)
+
+        measured = np.flatnonzero(traces)
+        gaps = np.where(self.routes["traces"][measured], step - self.routes["seen"][measured], 0)
+        self.routes["gap"][measured] = np.maximum(gaps, self.routes["gap"][measured])
+        self.routes["seen"][measured] = step
+        self.routes["traces"][measured] += traces[measured].astype(np.int32)
+
+    def _observe(self, active: Ints, hits: Ints, misses: Ints) -> Mask:
+        """Count the traces with and without these links, and say which of them are in force."""
+        uses, present = self.uses, hits > 0
+        run = uses["run"][active] + misses
+        uses["hits"][active] = with_it = uses["hits"][active] + hits
+        uses["misses"][active] = without = uses["misses"][active] + np.where(present, run, 0)
+        uses["run"][active] = run = np.where(present, 0, run)
+        return np.asarray((without / (with_it + without)) ** run > CHANCE)
+
+    def _settle(self, active: Ints, held: Mask, missed: Mask, links: LinksInForce) -> None:
+        """Pass on the links that joined or left a route."""
+        uses, routes = self.uses, self.routes
+        route = uses["route"][active]
+        traces = routes["traces"][route]
+        routes["varied"][route[missed & (traces < SETTLING // 2)]] = True
+        moved = held != uses["held"][active]
+        # A link that has come back twice is a branch that the route takes now and then.
+        branch = (uses["misses"][active] > 0) & (uses["hits"][active] < uses["misses"][active])
+        excused = (traces == 0) | (routes["varied"][route] & ((traces < SETTLING) | branch))
+        uses["held"][active] = held
+        links.hold(uses["link"][active[moved]], np.where(held[moved], 1, -1), excused[moved])
+
+    def expire(self, step: int, horizon: int, links: LinksInForce) -> None:
+        """Drop the routes not traced for `horizon` windows more than is usual for them."""
+        routes, uses = self.routes, self.uses
+        fresh = step - routes["seen"] <= horizon + 3 * routes["gap"]
+        stale = ~fresh[uses["route"]]
+        gone = uses["link"][stale & uses["held"]]
+        links.hold(gone, np.full(len(gone), -1), np.ones(len(gone), bool))
+        uses.keep(~stale & (uses["held"] | (uses["run"] < MEMORY)))
+        uses["route"][:] = (np.cumsum(fresh) - 1)[uses["route"]]
+        routes.keep(fresh)
