@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from astray.arrays import Floats
+from astray.arrays import Floats, Mask
 from astray.hypergraph.model import Members, Mixture
 from astray.hypergraph.rows import Rows
 from astray.hypergraph.seeding import Seeds
@@ -13,9 +13,11 @@ from astray.hypergraph.steps import add_counts
 from astray.kernels import even_slices, in_threads
 
 FIRST_PI = 0.1
-SMALLEST_PI = 1e-12
+SMALLEST_PI = 1e-6
 # Anomalies are the minority. Without this bound, μ would take all of a table that has no structure.
 LARGEST_PI = 0.5
+# In nats for each of its rows. A component that μ cannot stand in for is worth 1 or more, a copy of μ 0.
+LEAST_WORTH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +82,50 @@ def converge(
     return mixture, history
 
 
+def refine(
+    mixture: Mixture, rows: Rows, weights: Floats, passes: int, tol: float
+) -> tuple[Mixture, list[Step]]:
+    """At most so many leave-one-out passes over the rows to which the mixture was fitted."""
+    if not passes or mixture.anomaly_rate is None:
+        return converge(mixture, rows, weights, passes, tol, leave_one_out=True)
+    mixture = _dissolved(mixture, rows, weights)
+    mixture, history = converge(mixture, rows, weights, passes, tol, leave_one_out=True)
+    # A component with less than a row is all prior, so a copy of μ, and would cap every anomaly's score.
+    return _without(mixture, mixture.sizes < min(1.0, weights.min(), mixture.sizes.max()) / 2), history
+
+
 def settled(history: list[Step], tol: float) -> bool:
     """Whether the last iteration moved the objective by less than `tol`."""
     return len(history) > 1 and abs(history[-1].objective - history[-2].objective) < tol
+
+
+def _dissolved(mixture: Mixture, rows: Rows, weights: Floats) -> Mixture:
+    """The mixture without the components that only imitate μ, as spare ones do by gathering the anomalies."""
+    idle = _worth(mixture, rows, weights) < LEAST_WORTH * mixture.sizes
+    pi = mixture.pi + (1 - mixture.pi) * float(mixture.alpha[idle].sum())
+    if pi < LARGEST_PI:
+        mixture = replace(_without(mixture, idle), pi=pi)
+    # Plain EM may have absorbed every anomaly, and π would be slow to return from nothing.
+    return replace(mixture, pi=max(mixture.pi, min(1 / float(weights.sum()), FIRST_PI)))
+
+
+def _without(mixture: Mixture, emptied: Mask) -> Mixture:
+    assert mixture.members is not None
+    members = replace(mixture.members, shares=mixture.members.shares * ~emptied[mixture.members.components])
+    return replace(
+        mixture, counts=mixture.counts * ~emptied[:, None], sizes=mixture.sizes * ~emptied, members=members
+    )
+
+
+def _worth(mixture: Mixture, rows: Rows, weights: Floats) -> Floats:
+    """The leave-one-out log-likelihood that would be lost if each component in turn gave its weight to μ."""
+    worth, lengths = np.zeros(len(mixture.sizes)), rows.lengths
+    given = mixture.alpha * (1 - mixture.pi) / mixture.pi
+    for block, log_density, shares in mixture.expect(rows, 1):
+        eta = mixture.weigh(log_density, lengths[block])[1][:, None]
+        ratios = np.maximum(1 - shares * (1 - eta) + given * eta, 1e-16)
+        worth -= (weights[block, None] * np.log(ratios)).sum(axis=0)
+    return worth
 
 
 def _sparse(shares: Floats, scales: Floats) -> sp.csr_array[np.float64]:

@@ -17,7 +17,9 @@ from astray.kernels import kernel
 LIGHT = 0.1
 TERMS = 12  # The series' error is under LIGHT^TERMS of its sum.
 # No component's weight is quite 0, so that every row has a finite density.
-SMALLEST_SIZE = 1e-10
+SMALLEST_SIZE = 1e-300
+# What is left of a component under this share of its size is rounding.
+ROUNDING = 1e-9
 _UNDERFLOW = 1e-200
 
 
@@ -47,6 +49,12 @@ class Series:
         return cls(limits, coefficients, np.cumsum([0, *map(len, heavy)]), np.concatenate(heavy))
 
 
+def remainders(sizes: Floats, removed: Floats) -> Floats:
+    """The components' weights without each row."""
+    left = sizes - removed
+    return np.where(left > ROUNDING * sizes, left, 0.0) + SMALLEST_SIZE
+
+
 @kernel
 def leave_out(
     start: int,
@@ -68,12 +76,12 @@ def leave_out(
             gone = removed[row, k]
             if gone == 0:
                 continue
-            size = max(sizes[k] - gone, 0.0)
+            size = sizes[k] - gone if sizes[k] - gone > ROUNDING * sizes[k] else 0.0
             scale = 1 / (size + strength)
             total = 0.0
             for order in range(TERMS):
                 total = (total - coefficients[k, TERMS - 1 - order]) * scale
-            product = size + SMALLEST_SIZE
+            total, product = total + math.log(size + SMALLEST_SIZE), 1.0
             entry, end = indptr[row], indptr[row + 1]
             for place in range(heavy_indptr[k], heavy_indptr[k + 1]):
                 while entry < end and indices[entry] < heavy[place]:

@@ -5,41 +5,23 @@ distinct stable key for each column, by default its number. No result depends on
 the keyed columns, or on the number of threads.
 """
 
-import math
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from astray.arrays import Floats, Ints, Keys
 from astray.errors import InputError, LimitError
-from astray.hypergraph.em import Step, converge, start
-from astray.hypergraph.model import Mixture
+from astray.hypergraph.em import LARGEST_PI, Step, converge, refine, start
+from astray.hypergraph.model import Mixture, Scores
 from astray.hypergraph.rows import Rows, column_keys, find
-from astray.hypergraph.seeding import Seeds, priority_sample
+from astray.hypergraph.seeding import Seeds
+from astray.hypergraph.selection import choose, tuned
+from astray.progress import warn
 
 # The bound on components × columns. A fit holds four tables of this many 8-byte numbers.
 MAX_CELLS = 2**25
 ANOMALY_KINDS = ("sparse", "uniform")
-# The component count is chosen on at most this many distinct rows, with short fits.
-SELECTION_ROWS = 20_000
-SELECTION_ITERATIONS = 15
-SELECTION_TOLERANCE = 1e-2
-# A larger count must gain this many standard errors, and the search ends when so many counts in a row do not.
-SELECTION_ERRORS = 2.0
-PATIENCE = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """What a mixture says of each row."""
-
-    log_density: Floats
-    """ln f(x), in nats: higher for normal rows."""
-    eta: Floats
-    """The chance that the row is anomalous; 0 without an anomaly component."""
-    component: Ints
-    """The likeliest component."""
+LEAVE_ONE_OUT_PASSES = 8
 
 
 def fit_mixture(
@@ -50,7 +32,7 @@ def fit_mixture(
     components: int | None = None,
     max_components: int = 128,
     anomaly: str | None = None,
-    strength: float = 1.0,
+    strength: float | None = None,
     max_iter: int = 100,
     tol: float = 1e-3,
     leave_one_out_passes: int = 0,
@@ -58,8 +40,9 @@ def fit_mixture(
 ) -> tuple[Mixture, list[Step]]:
     """The fitted mixture and its iterations. With `components` None, their number is chosen from the data.
 
-    `strength` is the prior's weight, in rows. Leave-one-out passes follow EM, and move each row to where the
-    other rows would put it, so that an odd row cannot make itself a home.
+    Leave-one-out passes follow EM, and move each row to where the other rows would put it, so that an odd row
+    cannot make itself a home. `strength` is the prior's weight, in rows. If None, it is chosen with the
+    number of components or before the leave-one-out passes, and with neither it is 1.
 
     >>> import scipy.sparse as sp
     >>> rows = sp.csr_array([[1, 1, 1, 0, 0, 0]] * 30 + [[0, 0, 0, 1, 1, 1]] * 10)
@@ -70,14 +53,22 @@ def fit_mixture(
     rows, totals, _ = Rows.of(matrix, columns).collapsed(weights)
     if not totals.all():
         rows, totals = rows.take(np.flatnonzero(totals)), totals[totals > 0]
-    blank = _blank(rows, totals, np.sort(column_keys(matrix, columns)), float(strength), anomaly)
+    blank = _blank(rows, totals, np.sort(column_keys(matrix, columns)), float(strength or 1), anomaly)
     rng = np.random.default_rng(random_state)
     if components is None:
         most = min(max_components, MAX_CELLS // rows.width, len(rows))
-        mixture = _choose(blank, rows, totals, most, min(leave_one_out_passes, 2), rng)
+        mixture = choose(blank, rows, totals, most, min(leave_one_out_passes, 2), strength is None, rng)
     else:
-        mixture = start(blank, _seeds(rows, totals, components, rng), components)
-    return _train(mixture, rows, totals, max_iter, tol, leave_one_out_passes)
+        mixture = start(blank, Seeds(rows, totals, components, rng), components)
+    mixture, history = converge(mixture, rows, totals, max_iter, tol)
+    if leave_one_out_passes and strength is None and components is not None:
+        mixture = tuned(mixture, rows, totals, rng)
+    mixture, passes = refine(mixture, rows, totals, leave_one_out_passes, tol)
+    if mixture.pi >= LARGEST_PI:
+        warn(
+            "Half the rows or more look like the anomaly component: they have too little in common to judge."
+        )
+    return mixture, history + passes
 
 
 def score_rows(mixture: Mixture, matrix: Any, columns: Keys | None = None, *, leave_out: float = 0) -> Scores:
@@ -86,7 +77,7 @@ def score_rows(mixture: Mixture, matrix: Any, columns: Keys | None = None, *, le
     A row that was fitted is scored with up to `leave_out` of its weight taken from the counts: 1 leaves out
     one copy and `math.inf` all of them.
     """
-    return _scores(mixture, Rows.of(matrix, columns, mixture.columns), leave_out)
+    return mixture.scores(Rows.of(matrix, columns, mixture.columns), leave_out)
 
 
 def entry_shares(
@@ -128,56 +119,3 @@ def _blank(rows: Rows, weights: Floats, columns: Keys, strength: float, anomaly:
     density = float(((weights * rows.lengths).sum() + 0.5) / (weights.sum() * rows.width + 1))
     rate = None if anomaly is None else density if anomaly == "sparse" else 0.5
     return Mixture(columns, np.zeros((0, rows.width)), np.zeros(0), density, strength, rate)
-
-
-def _seeds(rows: Rows, weights: Floats, components: int, rng: np.random.Generator) -> Seeds:
-    return Seeds(rows, weights, min(max(1024, 32 * components), 8192), rng)
-
-
-def _train(
-    mixture: Mixture, rows: Rows, weights: Floats, max_iter: int, tol: float, passes: int
-) -> tuple[Mixture, list[Step]]:
-    mixture, history = converge(mixture, rows, weights, max_iter, tol)
-    if passes and mixture.anomaly_rate is not None:
-        # Plain EM may have absorbed every anomaly, and π would be slow to return from nothing.
-        mixture = replace(mixture, pi=max(mixture.pi, 1 / (weights.sum() + 2)))
-    mixture, more = converge(mixture, rows, weights, passes, tol, leave_one_out=True)
-    return mixture, history + more
-
-
-def _choose(
-    blank: Mixture, rows: Rows, weights: Floats, most: int, passes: int, rng: np.random.Generator
-) -> Mixture:
-    """A short fit with the component count past which the leave-one-out likelihood gains nothing clear."""
-    chosen, _ = priority_sample(weights, SELECTION_ROWS, rng)
-    rows, weights = rows.take(chosen), weights[chosen]
-    seeds = _seeds(rows, weights, most, rng)
-    best, best_scores, failures = blank, None, 0
-    for components in _ladder(most):
-        mixture = start(blank, seeds, components)
-        mixture, _ = _train(mixture, rows, weights, SELECTION_ITERATIONS, SELECTION_TOLERANCE, passes)
-        scores, _ = mixture.weigh(_scores(mixture, rows, 1).log_density, rows.lengths)
-        if best_scores is None or _clear_gain(scores - best_scores, weights):
-            best, best_scores, failures = mixture, scores, 0
-        elif (failures := failures + 1) == PATIENCE:
-            break
-    return best
-
-
-def _ladder(most: int) -> list[int]:
-    """1, 2, 3, 4, 6, 8, 12, 16, ..., `most`."""
-    counts = {base << power for base in (1, 3) for power in range(int(most).bit_length())}
-    return [*sorted(count for count in counts if count < most), most]
-
-
-def _clear_gain(gains: Floats, weights: Floats) -> bool:
-    mean = np.average(gains, weights=weights)
-    error = math.sqrt(np.average((gains - mean) ** 2, weights=weights) / weights.sum())
-    return bool(mean > SELECTION_ERRORS * error + 1e-3)
-
-
-def _scores(mixture: Mixture, rows: Rows, leave_out: float) -> Scores:
-    log_density, component = np.empty(len(rows)), np.empty(len(rows), np.int64)
-    for block, densities, shares in mixture.expect(rows, leave_out):
-        log_density[block], component[block] = densities, shares.argmax(axis=1)
-    return Scores(log_density, mixture.weigh(log_density, rows.lengths)[1], component)

@@ -12,12 +12,28 @@ import scipy.sparse as sp
 
 from astray.arrays import Floats, Ints, Keys
 from astray.hypergraph import steps
-from astray.hypergraph.leave_out import SMALLEST_SIZE, Series, leave_out
+from astray.hypergraph.leave_out import SMALLEST_SIZE, Series, leave_out, remainders
 from astray.hypergraph.rows import Rows, find
 from astray.kernels import even_slices, in_threads, row_slices
 
 # Rows are visited in blocks of this many rows × components, so memory does not grow with their product.
 BLOCK_CELLS = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """What a mixture says of each row."""
+
+    log_density: Floats
+    """ln f(x), in nats: higher for normal rows."""
+    log_total: Floats
+    """ln g(x), which includes the anomaly component."""
+    eta: Floats
+    """The chance that the row is anomalous; 0 without an anomaly component."""
+    log_odds: Floats
+    """ln(η/(1 − η)), which still ranks rows where η rounds to 0 or 1."""
+    component: Ints
+    """The likeliest component."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +127,14 @@ class Mixture:
         places = find(self.members.keys, keys)
         return np.asarray(shares[places].toarray() * np.minimum(weights[places], copies)[:, None])
 
+    def scores(self, rows: Rows, copies: float = 0) -> Scores:
+        """The scores of the rows, each with up to `copies` of its own weight taken from the counts."""
+        log_density, component = np.empty(len(rows)), np.empty(len(rows), np.int64)
+        for block, densities, shares in self.expect(rows, copies):
+            log_density[block], component[block] = densities, shares.argmax(axis=1)
+        log_odds = self.log_anomalous(rows.lengths) - log_density - math.log1p(-self.pi)
+        return Scores(log_density, *self.weigh(log_density, rows.lengths), log_odds, component)
+
     def expect(self, rows: Rows, copies: float = 0) -> Iterator[tuple[slice, Floats, Floats]]:
         """The E step, block by block: the block's rows, their ln f(x), and each component's share of them."""
         step = max(1, BLOCK_CELLS // len(self.sizes))
@@ -136,7 +160,7 @@ class Mixture:
             steps.normalise(start, stop, joint, log_density)
 
         in_threads(work, row_slices(indptr - indptr[0], 1 + len(sizes) / 4))
-        left = sizes.sum() if removed is None else (np.maximum(sizes - removed, SMALLEST_SIZE)).sum(axis=1)
+        left = sizes.sum() if removed is None else remainders(self.sizes, removed).sum(axis=1)
         return log_density - np.log(left), joint
 
     @cached_property

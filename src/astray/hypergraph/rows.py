@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from astray.arrays import Floats, Ints, Keys
 from astray.data.keys import mix
+from astray.errors import InputError
 from astray.kernels import in_threads, kernel, row_slices
 
 _SALT = np.uint64(0x2545F4914F6CDD1D)
@@ -83,6 +84,25 @@ class Rows:
             rising = np.argsort(weights)  # Fractions must be added in one order, however the rows came.
             totals = np.bincount(places[rising], weights[rising])
         return self.take(order[opens]), totals.astype(np.float64), places
+
+
+def binary_matrix(table: Any, names: Any = None) -> sp.csr_array[Any]:
+    """The table as CSR without repeated entries or stored zeros. A value other than 0 and 1 is refused."""
+    if not sp.issparse(table) and table.dtype == np.float16:
+        table = table.astype(np.float32)
+    matrix: sp.csr_array[Any] = table if isinstance(table, sp.csr_array) else sp.csr_array(table)
+    if matrix.has_canonical_format and (matrix.data == 1).all():
+        return matrix
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    for entry in np.flatnonzero(matrix.data != 1)[:1]:
+        row, column = np.searchsorted(matrix.indptr, entry, side="right") - 1, matrix.indices[entry]
+        raise InputError(
+            f"Row {row}, column {column if names is None else repr(names[column])}: the value "
+            f"{matrix.data[entry]} is not 0 or 1. Pass X > 0 for counts, and fill or drop missing values."
+        )
+    return matrix
 
 
 def column_keys(matrix: Any, columns: Keys | None) -> Keys:

@@ -8,6 +8,8 @@ from astray.kernels import kernel
 
 # Each seed is the best of this many draws. A single draw would favour outliers.
 TRIALS = 6
+ROWS_PER_SEED = 32
+SAMPLE_ROWS = (1024, 8192)
 
 
 def priority_sample(weights: Floats, size: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
@@ -27,7 +29,8 @@ def priority_sample(weights: Floats, size: int, rng: np.random.Generator) -> tup
 class Seeds:
     """Seeds are chosen one at a time, so the first K of them serve for K components."""
 
-    def __init__(self, rows: Rows, weights: Floats, size: int, rng: np.random.Generator) -> None:
+    def __init__(self, rows: Rows, weights: Floats, most: int, rng: np.random.Generator) -> None:
+        size = int(np.clip(ROWS_PER_SEED * most, *SAMPLE_ROWS))
         chosen, self.weights = priority_sample(weights, size, rng)
         self.rows = rows.take(chosen)
         self._rng = rng
