@@ -1,4 +1,4 @@
-"""RIPE Atlas results: an array, JSON lines, stream messages, a single result, or any of these in a wrapper."""
+"""RIPE Atlas results: an array, JSON lines, stream messages, a single result, or these in a wrapper."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,6 @@ from astray.readers.traces import (
     LATEST_TIME,
     Trace,
     arrives,
-    in_order,
     merged,
     read_traces,
 )
@@ -107,7 +106,7 @@ def _is_traceroute(result: _Result) -> bool:
 
 def _path(entries: list[_Hop], ledger: Ledger) -> tuple[list[str], float | None]:
     """The hops, and the least round-trip time at the last that answered."""
-    hops: dict[int, str] = {}
+    path: list[str] = []
     last: list[_Reply] = []
     for entry in entries:
         number, replies = entry.hop, entry.result
@@ -120,19 +119,31 @@ def _path(entries: list[_Hop], ledger: Ledger) -> tuple[list[str], float | None]
                 break
         else:
             hop = HOP_OF[address]
-        hops[number] = merged(hops[number], hop) if number in hops else hop
+        if number == len(path) + 1:
+            path.append(hop)
+        else:
+            _place(path, number, hop)
         if hop != SILENT:
             last = replies
-    # After a run of silent hops a probe tries once more with the highest TTL, at an unknown distance.
-    beyond = hops.pop(HIGHEST_HOP, SILENT)
-    path = in_order(hops)
-    if beyond != SILENT:
-        path += [beyond] if path[-1:] == [SILENT] else [SILENT, beyond]
     return path, min([reply.rtt for reply in last if reply.rtt is not None], default=None)
 
 
+def _place(path: list[str], number: int, hop: str) -> None:
+    """Put in a hop whose number repeats one, or skips some."""
+    if number < HIGHEST_HOP:
+        place = max(number - 1, 0)
+        path += [SILENT] * (place + 1 - len(path))
+        path[place] = merged(path[place], hop)
+    # After a run of silent hops a probe tries once more with the highest TTL, at an unknown distance.
+    elif hop != SILENT and path[-2:] != [SILENT, hop]:
+        path += [hop] if path[-1:] == [SILENT] else [SILENT, hop]
+
+
 def _mixed_hop(replies: list[_Reply], ledger: Ledger) -> str:
-    # A late reply answers an earlier probe, so its sender may be at any earlier hop.
-    timely = [HOP_OF[reply.address] for reply in replies if reply.late is None]
-    ledger.pass_over("late replies", len(replies) - len(timely))
-    return merged(SILENT, *timely)
+    hop = SILENT
+    for reply in replies:
+        if reply.late is not None:  # It answers an earlier probe, so its sender may be at any earlier hop.
+            ledger.pass_over("late replies")
+        elif reply.address and (found := HOP_OF[reply.address]) != hop:
+            hop = found if hop == SILENT else merged(hop, found)
+    return hop

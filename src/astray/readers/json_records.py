@@ -32,11 +32,11 @@ _OBJECTS, _ARRAYS, _LINE = range(3)
 _MARK = tuple("\ufeff".encode())
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _FRESH_LINE = re.compile(r"(?<=[^\[,:\s])\s*\n(?=[{\[])")
-_JSON_START = re.compile(r"^[\s\x1e]*?(?:\[\s*+)*+[{\"]|\}\s*\n\{\"")
+_JSON_START = re.compile(r'^[ \t\x1e\[]*+(?:"\w*",\s*)?\{', re.MULTILINE)
 
 
 def is_json(head: str) -> bool:
-    """Whether a text opens as JSON objects do, or goes on as JSON lines after a damaged start."""
+    """Whether a line opens a JSON object. It need not be the first, which may be damaged."""
     return "{" in head and _JSON_START.search(head) is not None
 
 
@@ -113,8 +113,9 @@ def _texts(item: Input, ledger: Ledger, depth: int) -> Iterator[tuple[int, int, 
 
 
 def _utf8(item: Input, ledger: Ledger) -> Iterator[bytes]:
-    # Blocks end at line ends, and an array is often one line: only wide encodings go that way.
-    return item.blocks(ledger, _CHUNK) if b"\0" in item.start(4) else item.pieces(ledger)
+    # JSON is UTF-8 and needs no decoding, unless PowerShell has saved it as UTF-16.
+    is_wide = b"\0" in item.start(4)
+    return (text.encode() for text in item.decoded(ledger) if text) if is_wide else item.pieces(ledger)
 
 
 def _take(pieces: Iterator[bytes], size: int) -> list[bytes]:

@@ -23,7 +23,7 @@ _CSV_ROW = re.compile(r'"?MTR\.[\w.+~-]+"?([,;\t])')
 _CSV = re.compile(rf'\n{_CSV_ROW.pattern}"?\d')
 _CSV_HEADER = re.compile(r'"?Mtr_Version"?([,;\t])')
 _TABLE = re.compile(
-    r"\n[^\S\n]*+(?:(?:HOST: \S+?|Host)[^\S\n]*+Loss%|\d+\.\|-- |\d+\. .*?\d%(?: +[\d.]+){4}|\|[^\S\n]*Host +- +% )"
+    r"\n[^\S\n]*+(?:(?:HOST:\s\S+?|Host)\s*+Loss%|\d++\.\|--\s|\d++\.\s.*?\d%(?:\s++[\d.]++){4}|\|\s*+Host\s+-\s+%)"
 )
 _TIME, _TARGET, _NUMBER, _HOST = 1, 3, 4, 5
 

@@ -17,7 +17,7 @@ from astray.readers.traces import read_traces
 
 # Other formats have no such line, and are turned down by this one search.
 _CANDIDATE = re.compile(rf"\n[^\S\n]*+(?:{TITLE}|\d{{1,3}}\??:?[^\S\n](?=.*?(?:ms|\*|\[|[^\0-\x7f]))).*")
-_SIGN = re.compile(r"\d ?ms|hops|\(|^\s*Tracing the|\?:")
+_SIGN = re.compile(r"\d\s*ms|hops|\(|^\s*Tracing\s|\?:")
 
 
 def recognises(start: bytes, head: str, item: Input) -> bool:

@@ -1,5 +1,6 @@
 """What the readers of traceroutes share: the row that a trace becomes, and batches of such rows."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -38,6 +39,8 @@ _COLUMNS = pl.Schema(
     }
 )
 _ROWS_AT_ONCE = 20_000
+_ROWS_IN_BATCH = BATCH // 5  # A trace is several times as long as an AS path.
+_PLAIN_IPV4 = re.compile(r"(?:(?:0|[1-9][0-9]*+)(?:\.|\Z)){4}").fullmatch
 _IPV4 = r"(?:^|[ |])\d+\.\d+\.\d+\.\d+(?:$|[ |])"
 
 
@@ -45,7 +48,11 @@ class _Spellings(dict[Text, str]):
     def __missing__(self, label: Text) -> str:
         if len(self) > 1 << 18:
             self.clear()
-        self[label] = text = SILENT if label in (None, "", SILENT) else format_hop([label or ""])
+        if not label or label == SILENT:
+            text = SILENT
+        else:
+            text = label if _PLAIN_IPV4(label) else format_hop([label])
+        self[label] = text
         return text
 
 
@@ -90,7 +97,7 @@ def read_traces(
     held: list[Routes] = []
     while rows := list(islice(traces, _ROWS_AT_ONCE)):
         held.append(_routes(rows, options.source or DEFAULT_SOURCE))
-        if len(held) * _ROWS_AT_ONCE >= BATCH // 5:
+        if len(held) * _ROWS_AT_ONCE >= _ROWS_IN_BATCH:
             yield Routes.concat(held)
             held = []
     if held:
@@ -111,7 +118,7 @@ def _routes(rows: list[Trace], source: str) -> Routes:
         time=(pl.col("time") * 1e6).round().cast(pl.Int64),
         source=pl.col("source").fill_null(source),
         target=pl.coalesce("target", "address"),
-        protocol=pl.col("protocol").str.to_lowercase().str.extract("(icmp|udp|tcp)"),
+        protocol=pl.col("protocol").str.normalize("NFKC").str.to_lowercase().str.extract("(icmp|udp|tcp)"),
         family=pl.when(addresses.str.contains(_IPV4)).then(4).when(addresses.str.contains(":")).then(6),
     )
     if frame["target"].has_nulls():

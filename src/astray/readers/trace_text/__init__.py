@@ -1,1 +1,1 @@
-"""Traces as tools print them: a module for each family of lines, and `transcript` to put the lines together."""
+"""Traces as tools print them: a module for each family of lines, and `transcript` to join the lines."""

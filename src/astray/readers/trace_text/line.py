@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from astray.data.hops import SILENT
 from astray.readers.traces import HOP_OF
 
 HOP = "hop"
@@ -27,7 +28,7 @@ class Line(NamedTuple):
     kind: str
     number: int | None = None
     """The hop's number. An `OTHER` line has one if it starts as a hop does."""
-    hop: str = "*"
+    hop: str = SILENT
     dialect: str = ""
     facts: tuple[tuple[str, str], ...] = ()
     """Any of `source`, `target`, `address`, `protocol`, `time` and `reached`."""
@@ -46,4 +47,6 @@ def responder(first: str, second: str | None) -> str:
     >>> responder("10.1.2.3.example.net", "192.0.2.1"), responder("192.0.2.1", "gateway")
     ('192.0.2.1', '192.0.2.1')
     """
+    if first == second and first.isalpha():  # "Internal (Internal)": a looking glass hides the router.
+        return SILENT
     return HOP_OF[second if second and is_address(second) else first]

@@ -17,9 +17,10 @@ from astray.readers.trace_text.unix import tracepath_line, traceroute_line
 from astray.readers.trace_text.windows import tracert_line
 
 LONGEST_LINE = 2000
-_DIALECTS = (noise_line, traceroute_line, tracert_line, tracepath_line, mtr_line, winmtr_line, shell_line)
+_DIALECTS = (traceroute_line, noise_line, tracert_line, tracepath_line, mtr_line, winmtr_line, shell_line)
 # Colours and window titles in a log of a terminal, and the marks of files that were joined.
 _INVISIBLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*\x07|[\ufeff\x1a]")
+_SPACING = re.compile(r"\s")
 _ZERO, _NINE, _POINT, _SPACE, _M, _S = b"09. ms"
 
 
@@ -28,7 +29,7 @@ def parse_line(text: str) -> Line:
     if len(text) > LONGEST_LINE:
         return Line(OTHER)
     if not text.isprintable():
-        text = _INVISIBLE.sub("", text)
+        text = _SPACING.sub(" ", _INVISIBLE.sub("", text))
     for dialect in _DIALECTS:
         if line := dialect(text):
             return line

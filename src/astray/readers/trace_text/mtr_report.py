@@ -23,7 +23,7 @@ _WINMTR_COLUMNS = ("Snt", "Rcv", "Best", "Avg", "Wrst", "Last")
 def mtr_host(text: str) -> str:
     """The hop in a host cell: `name`, `name (address)`, either after an AS number, or a word of silence.
 
-    >>> [mtr_host(cell) for cell in ("AS64500 gw (192.0.2.1)", "gw (192.0.", "AS??? ???", "(no route to host)")]
+    >>> [mtr_host(cell) for cell in ("AS64500 gw (192.0.2.1)", "gw (192.0.", "AS??? ???", "(no route)")]
     ['192.0.2.1', 'gw', '*', '*']
     """
     before, _, inside = text.strip().partition("(")
@@ -64,7 +64,7 @@ def mtr_line(text: str) -> Line | None:
 
 
 def winmtr_line(text: str) -> Line | None:
-    """The header or a row of WinMTR's table. Its rows have no numbers, and a message may stand for the host."""
+    """The header or a row of WinMTR's table. Rows have no numbers, and a message may stand for a host."""
     if found := _WINMTR_HOP.fullmatch(text):
         figures, host = tuple(found[2].replace("|", " ").split()), found[1].strip()
         is_message = figures[1] == "0" or (" " in host and "(" not in host)

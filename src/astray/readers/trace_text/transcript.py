@@ -13,7 +13,7 @@ from astray.readers.trace_text.lines import LONGEST_LINE, parse_lines
 from astray.readers.trace_text.mtr_report import MTR, USUAL_COLUMNS, best_time
 from astray.readers.trace_text.stamps import iso_time, stamp_time
 from astray.readers.trace_text.unix import TRACEPATH
-from astray.readers.trace_text.windows import TRACERT, UNIT, tracert_target
+from astray.readers.trace_text.windows import TRACERT, UNIT, is_message, tracert_target
 from astray.readers.traces import HIGHEST_HOP, Trace, arrives, in_order, merged
 
 _BLOCK = 1 << 20
@@ -103,6 +103,7 @@ class _Transcript:
         self.preface: dict[str, str] = {}
         self.strays: list[str] = []
         """The latest lines not understood since the last that was."""
+        self.stray_at = 0
         self.unfinished = 0
         """The number of a last line that has no line end."""
 
@@ -138,13 +139,18 @@ class _Transcript:
         elif line.kind is MORE and draft and draft.hops and self._goes_on(draft, line):
             draft.add(draft.number, line.hop, text)
         elif line.kind is PREFACE:
-            self.close()
-            self.preface.update(line.facts)
-            self.strays = []
+            self._take_preface(dict(line.facts))
         elif line.kind is END:
             self.close()
         elif line.kind is not NOISE:
             self._take_other(at, text, line)
+
+    def _take_preface(self, facts: dict[str, str]) -> None:
+        if not facts.keys() & {"time", "source"}:  # A command. The one before it may have failed.
+            self.close()
+            self.preface.pop("target", None)
+            self.preface.pop("protocol", None)
+        self.preface.update(facts)
 
     def _goes_on(self, draft: Draft, line: Line) -> bool:
         return not self.strays and (line.dialect == MTR) == (draft.dialect == MTR)
@@ -164,6 +170,10 @@ class _Transcript:
         draft = self.draft
         if draft is None or _starts_afresh(draft, line):
             draft = self._open(at, line)
+        elif self.strays and (line.number or 0) > max(draft.number, 0) + 1:
+            self._reject(draft, self.stray_at, self.strays[-1])
+        elif self.strays:
+            self.ledger.pass_over("interruptions between the hops of a trace")
         draft.facts.update(line.facts)
         draft.add(
             max(draft.number, 0) + 1 if line.number is None else line.number, line.hop, text, line.figures
@@ -177,12 +187,12 @@ class _Transcript:
                 text.strip().isdigit() and at != self.unfinished
             ):  # Its responders follow on lines of their own.
                 draft.add(line.number or 0, SILENT)
-            elif draft.dialect == TRACERT and text.rstrip().endswith((".", "。")) and at != self.unfinished:
+            elif draft.dialect == TRACERT and is_message(text) and at != self.unfinished:
                 draft.add(line.number or 0, SILENT)  # "General failure.", in any language.
             else:
                 self._reject(draft, at, text)
         else:
-            self.strays = [*self.strays[-1:], text[:LONGEST_LINE]]
+            self.strays, self.stray_at = [*self.strays[-1:], text[:LONGEST_LINE]], at
 
     def _reject(self, draft: Draft, at: int, text: str) -> None:
         if not draft.damaged and at == self.unfinished:
@@ -205,8 +215,8 @@ def _is_next(draft: Draft, text: str, line: Line) -> bool:
     """Whether a line that is not understood stands where the trace's next hop would."""
     if line.number is None:
         return line.kind is OTHER and draft.dialect == MTR and text.lstrip().startswith("|")
-    return (
-        line.number > HIGHEST_HOP
-        if line.kind is HOP
-        else line.number <= max(draft.number, 0) + 1 or not draft.hops
+    if line.kind is HOP or not draft.hops:
+        return True
+    return line.number == draft.number + 1 and not arrives(
+        [draft.hops[draft.number]], draft.facts.get("address")
     )

@@ -3,26 +3,31 @@
 import re
 
 from astray.data.hops import SILENT
-from astray.readers.trace_text.line import END, HEADER, HOP, MORE, Line, facts, responder
-from astray.readers.traces import merged
+from astray.readers.trace_text.line import ADDRESS, END, HEADER, HOP, MORE, Line, facts, responder
+from astray.readers.traces import HOP_OF, merged
 
 TRACEPATH = "tracepath"
-TITLE = r"(?:(?:tcp)?[Tt]raceroute6?(?: from \S+)? to|Tracing the (?:route|path) to)"
+TITLE = r"(?:(?:tcp)?[Tt]raceroute6?(?:\s+from\s+\S+)?|Tracing\s+the\s+(?:route|path))\s+to"
 _HEADER = re.compile(rf"\s*(?:\^C)?{TITLE}\s+([^\s(),]+)\s*(?:\(([^\s()]+)\))?(?:\s+on (TCP))?")
 
-_PROBE = r"(?:\d+(?:[.,]\d+)?\s*ms(?:ec)?(?![\w.-])|\*|![^\s*]*|\?)"
+_PROBE = r"(?:\d+(?:[.,]\d+)?\s*ms(?:ec)?(?![\w.-])|\*|![^\s*]*|(?<!\S)\?(?!\S))"
 # AS numbers, MPLS labels, TCP flags, the MTU, the return path's length, the reply's TTL, the share lost.
-_NOTE = r"(?:\[[^\[\]]*\]|<[^<>]*>|F=\d+|'-\d+'|\((?:ttl ?= ?)?\d+!?\)|\(\d+% loss\)|\^C)"
+_NOTE = r"(?:\[[^\[\]]*\]|<[^<>]*>|F=\d+|'-\d+'|\((?:ttl ?= ?)?\d+!?\)|\(\d+% loss\)|\(AS ?\d+\)|\^C)"
 _RESPONDER = re.compile(
     rf"(?:\s++|{_PROBE}|{_NOTE})*+"
     rf"(?:([^\s()\[\]<>*]++)(?:\s*+\(([^\s()]+)\))?(?::\d+)?(?=(?:\s++|{_NOTE})*+{_PROBE})|(\S.*)|$)"
 )
+# Most lines have one responder and nothing else, and this reads them several times faster.
+_USUAL_HOP = re.compile(
+    r" *+([0-9]{1,3}) ++(?:[\w.:-]++ \((\d++\.\d++\.\d++\.\d++)\)|(\d++\.\d++\.\d++\.\d++))"
+    r"(?: ++\d++ ms)++ *+"
+)
 _NUMBER = re.compile(r"\s*([0-9]{1,3})(?=\s|$)(?!\s*ms(?:ec)?(?![\w.-]))")
 _TRACEPATH_HOP = re.compile(
-    r"\s*([0-9]{1,3})\??:\s+(?:(\[LOCALHOST\])|no reply|send failed|\?\?\?"
+    r"\s*([0-9]{1,3})\??:\s+(?:(\[LOCALHOST\])|no\s+reply|send\s+failed|\?\?\?"
     r"|([^\s()]+)(?:\s+\(\s*([^\s()]+)\))?\s+(?:asymm\s+\d+\s+)?\d+(?:[.,]\d+)?\s?ms)"
 )
-_TRACEPATH_END = re.compile(r"\s*(?:Resume|Too many hops): pmtu")
+_TRACEPATH_END = re.compile(r"\s*(?:Resume|Too\s+many\s+hops):\s+pmtu")
 
 
 def traceroute_line(text: str) -> Line | None:
@@ -31,13 +36,17 @@ def traceroute_line(text: str) -> Line | None:
     >>> traceroute_line(" 4  a.example (192.0.2.9) [AS64500]  1.2 ms !H * 192.0.2.1  3 ms")[:3]
     ('hop', 4, '192.0.2.1|192.0.2.9')
     """
+    if usual := _USUAL_HOP.fullmatch(text):
+        return Line(HOP, int(usual[1]), HOP_OF[usual[2] or usual[3]])
     if numbered := _NUMBER.match(text):
         hop = _responders(text, numbered.end())
         return Line(HOP, int(numbered[1]), hop) if hop and text[numbered.end() :].strip() else None
     if header := _HEADER.match(text):
         return Line(HEADER, facts=facts(target=header[1], address=header[2], protocol=header[3]))
     hop = _responders(text, 0)
-    return Line(MORE, hop=hop) if hop and ("ms" in text or text[0].isspace()) else None
+    # Without a time, a word before a star or a mark is as likely to be prose.
+    is_sure = hop and ("ms" in text or (hop == SILENT and "*" in text) or re.search(ADDRESS, hop))
+    return Line(MORE, hop=hop) if hop and is_sure else None
 
 
 def _responders(text: str, start: int) -> str | None:

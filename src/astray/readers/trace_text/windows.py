@@ -10,9 +10,9 @@ from astray.readers.traces import HOP_OF
 TRACERT = "tracert"
 # The unit is "ms", or a word of another script, which a wrong code page may have garbled.
 UNIT = r"(?:ms|[^\s\d*.,:\[]?[^\x00-\x29\x2b-\x3e\x40-\x7f\s][^\s\d]{0,5})"
-_HOP = re.compile(rf"\s*([0-9]{{1,3}})((?:\s+(?:\*|<?\d+\s?{UNIT})(?!\S)){{0,3}}+)\s+(\S.*)")
+_HOP = re.compile(rf"\s*([0-9]{{1,3}})((?:\s+(?:\*|<?\d+\s*{UNIT})(?!\S)){{0,3}}+)\s+(\S.*)")
 _HOST = re.compile(rf"(?:\S+\s+\[({ADDRESS})\]|({ADDRESS}))(?:\s+(\S.*))?\s*")
-_NAMED_TARGET = re.compile(rf"(?<![\w.-])([\w.-]+) \[({ADDRESS})\]", re.ASCII)
+_NAMED_TARGET = re.compile(rf"(?<![\w.-])([\w.-]+)\s+\[({ADDRESS})\]", re.ASCII)
 _BARE_TARGET = re.compile(rf"(?<![\w.:]){ADDRESS}", re.ASCII)
 
 
@@ -28,13 +28,18 @@ def tracert_line(text: str) -> Line | None:
     number, probes, rest = found.groups()
     stars, timed = probes.count("*"), bool(probes.strip("* \t"))
     host = _HOST.fullmatch(rest)
-    if host and (not host[3] if timed else ":" in (host[3] or "") or "：" in rest):
+    if host and (re.search("[:：]", host[3]) if host[3] else timed):
         hop = HOP_OF[host[1] or host[2]]
-    elif not host and not timed and stars and not rest[0].isdigit() and "(" not in rest:
+    elif stars and not timed and is_message(rest):
         hop = SILENT
     else:
         return None
     return Line(HOP, int(number), hop, TRACERT)
+
+
+def is_message(text: str) -> bool:
+    """Whether these are words, such as "Request timed out.", and no part of a responder."""
+    return re.search(r"\d[.:]\w|[(\[]|\d\s?ms", text) is None and re.search(r"[^\s\d*]", text) is not None
 
 
 def tracert_target(lines: Sequence[str]) -> tuple[tuple[str, str], ...]:
@@ -43,7 +48,7 @@ def tracert_target(lines: Sequence[str]) -> tuple[tuple[str, str], ...]:
     >>> tracert_target(["Routenverfolgung zu example.org [192.0.2.7]", "über maximal 30 Hops:"])
     (('target', 'example.org'), ('address', '192.0.2.7'))
     """
-    for text in reversed(lines[-2:]):
+    for text in (" ".join(line.split()) for line in reversed(lines[-2:])):
         if named := _NAMED_TARGET.search(text):
             return facts(target=named[1], address=named[2])
         if bare := _BARE_TARGET.search(text):
