@@ -1,0 +1,47 @@
+"""How strongly two ASes, or an AS and some addresses, were tied before a given time.
+
+A tie that most ASes have means little, so each is weighed by its surprise: minus log10 of the share of ASes
+that have it. The functions give what a tie takes from the evidence against a route.
+"""
+
+import numpy as np
+
+from astray.arrays import Floats, Ints, Keys
+from astray.data.prefixes import Prefixes
+from astray.detect.bgp_history import Members
+from astray.detect.bgp_model import Model, region_keys
+
+PER_SURPRISE = 0.4
+
+
+def common_neighbour(model: Model, one: Keys, other: Keys, before: Ints) -> Floats:
+    """The tie through the smallest AS that is a neighbour of both."""
+    rows, shared = model.neighbours.shared(one, other, before)
+    return _strongest(rows, _tie(model, model.neighbours, shared, before[rows]), len(one))
+
+
+def common_registry(model: Model, one: Keys, other: Keys, before: Ints) -> Floats:
+    """The tie through the least used registry block in which both announce prefixes."""
+    rows, shared = model.registries.shared(one, other, before)
+    return _strongest(rows, _tie(model, model.regions, shared, before[rows]), len(one))
+
+
+def addresses_nearby(model: Model, origins: Keys, prefixes: Prefixes, before: Ints) -> Floats:
+    """The tie of each origin to a prefix, through its others in the same allocation or registry block."""
+    allocation, block = (
+        model.regions.holds(regions, origins, before) * _tie(model, model.regions, regions, before)
+        for regions in region_keys(prefixes)
+    )
+    return np.maximum(allocation, block)
+
+
+def _tie(model: Model, table: Members, sets: Keys, before: Ints) -> Floats:
+    # The two ASes in question are added, so that no tie looks rare among a handful of ASes.
+    share = (table.sizes(sets, before) + 2) / (model.neighbours.set_count(before) + 2)
+    return -PER_SURPRISE * np.log10(np.minimum(share, 1))
+
+
+def _strongest(rows: Ints, ties: Floats, size: int) -> Floats:
+    strongest = np.zeros(size)
+    np.maximum.at(strongest, rows, ties)
+    return strongest
