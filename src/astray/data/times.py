@@ -13,6 +13,7 @@ from astray.errors import InputError
 EARLIEST, LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 # Seconds from 1970 to 1973: a column of smaller numbers counts steps, not time.
 SMALLEST_EPOCH = 1e8
+_SPREADSHEET_DAYS, _DAYS_TO_1970 = (20_000, 70_000), 25_569
 _DIGIT_DATE = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:(?:[01]\d|2[0-3])[0-5]\d(?:\d\d)?)?$"
 
 
@@ -28,8 +29,10 @@ class TimeColumn:
     date_order: str | None = None
     whole: Callable[[], Iterable[pl.Series]] = tuple
     """The whole column afresh, to look ahead for a date that settles the order of day and month."""
+    dated: bool = False
+    """Whether the column's name says that it holds dates, so that 45294.5 is a spreadsheet's days."""
     kind: str | None = None
-    """`dates`, `epochs`, or `steps`: small numbers, each unit of which is held as a second."""
+    """`dates`, `epochs`, `days`, or `steps`: small numbers, each unit of which is held as a second."""
 
     def read(
         self, values: pl.Series, place: Callable[[int], str] = lambda row: f"Row {row + 1}"
@@ -43,8 +46,12 @@ class TimeColumn:
         codes, given = coded(values)
         texts = given.cast(pl.String).str.strip_chars()
         numbers = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        self.kind = self.kind or _kind(texts, numbers)
-        times = _of_numbers(texts, numbers, self.kind)
+        self.kind = self.kind or _kind(texts, numbers, self.dated)
+        if self.kind == "days":
+            seconds = ((numbers - _DAYS_TO_1970) * 86_400).round()
+            times = self._zoned(_bounded(_of_numbers(texts, seconds, "steps")).dt.replace_time_zone(None))
+        else:
+            times = _of_numbers(texts, numbers, self.kind)
         rest = (times.is_null() & texts.is_not_null()).arg_true()
         if len(rest) and self.kind != "steps":
             written = texts.gather(rest)
@@ -80,10 +87,12 @@ def time_cells(frame: pl.DataFrame) -> pl.Series:
     return times
 
 
-def _kind(texts: pl.Series, numbers: pl.Series) -> str:
+def _kind(texts: pl.Series, numbers: pl.Series, dated: bool) -> str:
     known = texts.drop_nulls()
     if 2 * numbers.count() < len(known) or known.str.contains(_DIGIT_DATE).sum() > 0.9 * len(known):
         return "dates"
+    if dated and numbers.is_between(*_SPREADSHEET_DAYS).all():
+        return "days"
     return "steps" if 2 * (numbers.abs() < SMALLEST_EPOCH).sum() > numbers.count() else "epochs"
 
 

@@ -1,8 +1,10 @@
 """Wide 0/1 tables, as text or Parquet, and `.npz` matrices. Each row is a set of the columns that hold 1."""
 
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,44 +12,47 @@ import polars as pl
 import scipy.sparse as sp
 
 from astray.data.binary import binary_rows, member_names, set_strings
-from astray.data.cells import LINE, find_roles, without_faults
+from astray.data.cells import LINE, Fault, find_roles, without_faults
 from astray.data.hops import canonical_hops
-from astray.data.labels import as_labels
 from astray.data.route_columns import TIME_NAMES
 from astray.data.routes import DEFAULT_SOURCE, Routes
 from astray.errors import InputError, LimitError
+from astray.readers.edge_columns import is_edge_header
 from astray.readers.input import Input
-from astray.readers.layout import Layout
+from astray.readers.layout import NUMBER, Layout
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
 from astray.readers.route_formats import BATCH
 from astray.readers.route_table import gathered
-from astray.readers.tables import PARQUET, Table, is_companion, parquet_file, time_column
+from astray.readers.tables import Table, is_companion, is_parquet, time_column
 
 LARGEST_NPZ = 8 << 30
 """The most bytes that an `.npz` file may unpack to."""
-_ONES, _ZEROS = (
-    ["1", "1.0", "true", "1.000000000000000000e+00"],
-    ["0", "0.0", "false", "0.000000000000000000e+00"],
-)
-_BITS = frozenset(_ONES + _ZEROS)
+_ONE, _ZERO = r"(?i)^(?:1(?:[.,]0*)?(?:e\+00)?|true)$", r"(?i)^(?:0(?:[.,]0*)?(?:e\+00)?|false)$"
+_BIT = re.compile(r"(?i:[01](?:[.,]0*)?(?:e\+00)?|true|false)")
+_TWO_BITS = re.compile(rf'(?m)(?:^|[\s,;|"]){_BIT.pattern}[ \t,;|"]+{_BIT.pattern}(?![\w.])')
 _ZIP = b"PK\x03\x04"
 
 
 def recognises(start: bytes, head: str, item: Input) -> bool:
-    """Whether the file is an `.npz`, or a table of 0 and 1 but for a name or a time in front."""
+    """Whether the file is an `.npz`, or a table of 0 and 1 but for a few columns of text."""
     if start.startswith(_ZIP):
         return b".npy" in start[:200]
+    if not (is_parquet(start) or _TWO_BITS.search(head) or head.count("\n") < 2):
+        return False
     try:
         layout = _table(item).layout
     except InputError:
         return False
-    width = layout.width - _leading(layout)
+    if is_companion(item) or layout.regular < 0.8 or len(layout.rows) < 2:
+        return False
+    members = _members(layout)
+    bits = sum(_bit_count(layout.column(place)) for place in members)
+    ends = is_edge_header(layout.header or ()) and layout.width < 5
     return (
-        not is_companion(item)
-        and layout.regular >= 0.8
-        and width >= max(2, 3 * _leading(layout))
-        and (len(layout.rows) >= 2 and _share_of_bits(layout, range(_leading(layout), layout.width)) >= 0.95)
+        len(members) >= max(2, layout.filled_width / 2 + 0.5)
+        and not ends
+        and (bits >= (0.7 if layout.header else 0.9) * len(members) * len(layout.rows))
     )
 
 
@@ -58,75 +63,71 @@ def read(inputs: Sequence[Input], options: ReadOptions, ledger: Ledger) -> Itera
 
 
 def _table(item: Input) -> Table:
+    """A header of numbers, or one over True and False, is told only by holding other things than 0 and 1."""
     table = Table.of(item, lambda names: False)
     layout = table.layout
-    if layout.separator == PARQUET:
-        with parquet_file(item, Ledger()) as path:
-            sample = pl.read_parquet(path, n_rows=60, glob=False).rows()
-        return Table(item, replace(layout, rows=tuple(tuple(map(str, row)) for row in sample)))
-    # A header of numbers, or one over True and False, is told only by holding other things than 0 and 1.
-    if (
-        not layout.header
-        and layout.rows
-        and sum(cell.lower() not in _BITS for cell in layout.rows[0])
-        > (_leading(replace(layout, rows=layout.rows[1:])))
-        and len(set(layout.rows[0])) == layout.width
-    ):
-        return Table(item, replace(layout, header=layout.rows[0], rows=layout.rows[1:], skip=layout.skip + 1))
+    if layout.header or len(layout.rows) < 2:
+        return table
+    first, *rows = layout.rows
+    if len(set(first)) == layout.width and _bit_count(first) < min(map(_bit_count, rows)):
+        return Table(item, replace(layout, header=first, rows=tuple(rows), skip=layout.skip + 1))
     return table
 
 
-def _share_of_bits(layout: Layout, places: Sequence[int]) -> float:
-    cells = [row[place].lower() for row in layout.rows for place in places]
-    return sum(cell in _BITS for cell in cells) / max(1, len(cells))
+def _bit_count(cells: Sequence[str]) -> int:
+    return sum(cell in ("0", "1") or bool(_BIT.fullmatch(cell)) for cell in cells)
 
 
-def _leading(layout: Layout) -> int:
-    """The number of columns in front, at most two, that name or date the rows."""
-    unnamed = bool(layout.header) and layout.header[0] == ""  # type: ignore[index]
-    odd = [_share_of_bits(layout, [place]) < 0.7 for place in range(min(2, layout.width))]
-    return 2 if odd == [True, True] else int(unnamed or odd[:1] == [True])
+def _members(layout: Layout) -> list[int]:
+    """The columns of members: all but text, empty ones, the time, and a first that numbers the rows."""
+    timed = find_roles(layout.header or (), {"time": TIME_NAMES}).values()
+
+    def is_member(place: int) -> bool:
+        cells = layout.column(place)
+        unnamed = layout.header is not None and not layout.header[place]
+        if _bit_count(cells) == len(cells) or unnamed:
+            return bool(cells) and not unnamed
+        numbers = 2 * sum(bool(NUMBER.fullmatch(cell) or _BIT.fullmatch(cell)) for cell in cells) >= len(
+            cells
+        )
+        return numbers and place not in timed and not (place == 0 and len(set(cells)) == len(cells))
+
+    return list(filter(is_member, range(layout.width)))
 
 
 def _of_table(item: Input, options: ReadOptions, ledger: Ledger) -> Iterator[Routes]:
     table = _table(item)
-    layout, lead = table.layout, _leading(table.layout)
-    # An empty last column is only a separator at the end of each row.
-    width = layout.width - (bool(layout.rows) and not layout.column(layout.width - 1))
-    names = _names(item, layout.header and layout.header[lead:width], width - lead)
-    timed = find_roles((layout.header or ())[:lead], {"time": TIME_NAMES})
-    members = {f"#{place}": place for place in range(lead, width)}
+    header, places = table.layout.header, _members(table.layout)
+    names = _names(item, header and [header[place] for place in places], len(places))
+    members = {f"#{place}": place for place in places}
+    timed = find_roles(header or (), {"time": TIME_NAMES})
+    timed = {role: place for role, place in timed.items() if place not in places}
     clock = time_column([(table, timed)], options)
+    unused = table.layout.filled_width - len(members) - len(timed)
     ledger.note(
-        f"0/1 columns: {len(names):,}"
-        + ", after the time" * len(timed)
-        + ", after row names" * (lead > len(timed))
+        f"0/1 columns: {len(names):,}" + ", and a time" * len(timed) + f"; not used: {unused}" * (unused > 0)
     )
     for frame in table.frames(members | timed, ledger):
-        cells = pl.concat([as_labels(frame[name]) for name in members])
-        ones, wrong = _bits(cells, frame.height)
-        culprits = cells.gather(wrong.argmax(axis=0) * frame.height + np.arange(frame.height))
-        faults = [(pl.Series(wrong.any(axis=0)), culprits, '"{}" is neither 0 nor 1')]
-        rows = frame.select(LINE, hops=set_strings(sp.csr_array(ones.T), names))
+        ones, fault = _ones([frame[name] for name in members])
+        rows, faults = frame.select(LINE, hops=set_strings(ones, names)), [fault]
         if timed:
-            rows = rows.with_columns(time=clock.read(frame["time"], table.row_namer(frame)))
-            faults.append(
-                (rows["time"].is_null() & frame["time"].is_not_null(), frame["time"], '"{}" is not a time')
-            )
+            cells = frame["time"]
+            rows = rows.with_columns(time=clock.read(cells, table.row_namer(frame)))
+            faults.append((rows["time"].is_null() & cells.is_not_null(), cells, '"{}" is not a time'))
         yield as_sets(without_faults(rows, faults, table.complain_to(ledger)), item, options)
 
 
-def _bits(cells: pl.Series, height: int) -> tuple[Any, Any]:
-    """For each column and row, whether the cell is 1, and whether it is neither 0 nor 1."""
+def _ones(columns: Sequence[pl.Series]) -> tuple[sp.csr_array[Any], Fault]:
+    """The matrix of the cells that hold 1, and the rows with a cell that is neither 0 nor 1."""
+    shape = len(columns), len(columns[0])
+    cells = pl.concat([column.cast(pl.String, strict=False) for column in columns]).fill_null("")
     ones, zeros = cells == "1", cells == "0"
     if not (ones | zeros).all():
-        words = cells.str.to_lowercase().str.replace(r"^([01])[.,]0*(?:e\+00)?$", "$1")
-        ones, zeros = words.is_in(_ONES), words.is_in(_ZEROS)
-    one, zero = (
-        bits.fill_null(False).to_numpy().reshape(len(cells) // max(1, height) or 1, height)
-        for bits in (ones, zeros)
-    )
-    return one, ~(one | zero)
+        ones, zeros = cells.str.contains(_ONE), cells.str.contains(_ZERO)
+    wrong = ~(ones | zeros).to_numpy().reshape(shape)
+    culprits = cells.gather(wrong.argmax(axis=0) * shape[1] + np.arange(shape[1]))
+    matrix = sp.csr_array(ones.to_numpy().reshape(shape).T)
+    return matrix, (pl.Series(wrong.any(axis=0)), culprits, '"{}" is neither 0 nor 1')
 
 
 def _names(item: Input, labels: Any, count: int) -> pl.Series:
@@ -159,7 +160,7 @@ def _of_npz(item: Input, options: ReadOptions, ledger: Ledger) -> Iterator[Route
         yield as_sets(pl.DataFrame({"hops": hops}).with_row_index(LINE, first + 1), item, options)
 
 
-def _npz_matrix(path: Any, item: Input, ledger: Ledger) -> Any:
+def _npz_matrix(path: Path, item: Input, ledger: Ledger) -> Any:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > LARGEST_NPZ:
             raise LimitError(

@@ -1,13 +1,15 @@
 """A block of delimited text to columns of strings, each row with its true line number."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 
 from astray.data.cells import LINE, Complain, shown, without_faults
-from astray.readers.layout import BLANKS, COMMENT, SPACED_CELL, TRAILING_COMMENT, Layout, is_comment
+from astray.readers.layout import BLANKS, SPACED_CELL, TRAILING_COMMENT, Layout
 
 _EMPTY = r'^[\s,;|"]*$'
 
@@ -23,10 +25,10 @@ def numbered_lines(block: bytes, first: int) -> pl.DataFrame:
     return lines.with_columns(pl.int_range(first, first + lines.height).alias(LINE))
 
 
-def filled_lines(block: bytes, first: int) -> tuple[pl.DataFrame, int]:
+def filled_lines(block: bytes, first: int, comment: str) -> tuple[pl.DataFrame, int]:
     """The numbered lines that are neither empty nor comments, and the number of comments."""
     lines = numbered_lines(block, first)
-    comments = lines["text"].str.contains(COMMENT)
+    comments = lines["text"].str.contains(comment)
     return lines.filter(~comments & ~lines["text"].str.contains(_EMPTY)), int(comments.sum())
 
 
@@ -37,18 +39,18 @@ def split_block(
 
     `block` ends with a line break. With `rest`, the last column of a spaced table takes the rest of the line.
     """
+    if not block.isascii():  # One spelling for accents and for spaces, however they were typed.
+        block = normalize("NFC", block.decode()).replace("\xa0", " ").replace("\ufeff", "").encode()
     frame, comments = _regular(block, first, layout), 0
     if frame is None:
         if b'"' in block and layout.separator != BLANKS:
             frame, comments = _quoted(block, first, layout, complain)
         else:
-            lines, comments = filled_lines(block, first)
+            lines, comments = filled_lines(block, first, layout.comment)
             frame = _irregular(lines, layout, complain, rest)
     cells = pl.col([str(place) for place in places])
     frame = frame.select(cells, LINE)
-    if not block.isascii() or any(
-        blank in block for blank in {b" ", b"\t", b'""'} - {layout.separator.encode()}
-    ):
+    if any(blank in block for blank in {b" ", b"\t", b'""'} - {layout.separator.encode()}):
         frame = frame.with_columns(cells.str.strip_chars())
     return frame.with_columns(pl.when(cells != "").then(cells).name.keep()), comments
 
@@ -84,7 +86,7 @@ def _all_rows(frame: pl.DataFrame, block: bytes, layout: Layout) -> bool:
     lead = frame[:, 0]
     if layout.separator == BLANKS and any(column.has_nulls() for column in frame):
         return False
-    if any(mark in block for mark in (b"#", b"%", b"/", b"`")) and lead.str.contains(COMMENT).any():
+    if any(mark in block for mark in (b"#", b"%", b"/", b"`")) and lead.str.contains(layout.comment).any():
         return False
     blank = pl.all().str.strip_chars().fill_null("") == ""
     return not frame.filter(lead.fill_null("") < "!").select(pl.all_horizontal(blank).any()).item()
@@ -113,7 +115,7 @@ def _wrong_width(width: int) -> str:
 def _quoted(block: bytes, first: int, layout: Layout, complain: Complain) -> tuple[pl.DataFrame, int]:
     lines = block.decode().split("\n")[:-1]
     comments, width, rows = 0, layout.width, []
-    for start, cells, fault in _records(lines, layout.separator):
+    for start, cells, fault in _records(lines, layout):
         if cells is None and not fault:
             comments += 1
         elif cells is None:
@@ -126,18 +128,18 @@ def _quoted(block: bytes, first: int, layout: Layout, complain: Complain) -> tup
     return pl.DataFrame(rows, schema=schema, orient="row"), comments
 
 
-def _records(lines: list[str], separator: str) -> Iterator[tuple[int, list[str] | None, str]]:
+def _records(lines: list[str], layout: Layout) -> Iterator[tuple[int, list[str] | None, str]]:
     """Each record's first line and cells; no cells for a comment, nor for a fault, which is named."""
-    at = 0
+    at, comment = 0, re.compile(layout.comment)
     while at < len(lines):
         start, at = at, at + 1
-        if is_comment(lines[start]):
+        if comment.match(lines[start]):
             yield start, None, ""
             continue
         # Strict parsing tells a cell that spans lines from a quote that was never closed.
         spans = lines[start].count('"') % 2 == 1
         following = (lines[place] + "\n" for place in range(start, min(start + 100, len(lines))))
-        reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=spans)
+        reader = csv.reader(following, delimiter=layout.separator, skipinitialspace=True, strict=spans)
         try:
             cells = next(reader)
         except csv.Error:

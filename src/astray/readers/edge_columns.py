@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from astray.data.cells import find_roles, plain_word
+from astray.data.cells import find_roles
 from astray.data.route_columns import TIME_NAMES
 from astray.errors import InputError
 from astray.readers.input import Input
 from astray.readers.layout import DATE, NUMBER, Layout
 from astray.readers.options import ReadOptions
-from astray.readers.tables import Table
+from astray.readers.tables import Table, hops_column
 
 
 def _end_names(own: str, prefixes: str, suffixes: str) -> str:
@@ -69,12 +69,15 @@ def edge_table(
         columns = table.given_columns(options.columns)
     elif layout.header and is_edge_header(layout.header):
         columns = find_roles(layout.header, SYNONYMS)
+        others = [place for place in range(layout.width) if place not in columns.values()]
+        if "time" not in columns and len(dated := _with_dates(layout, others)) == 1:
+            columns["time"] = dated[0]
     elif konect or positional:
         roles = positional or ("source", "target", "weight", "time")
         columns = {role: place for place, role in enumerate(roles[: layout.width]) if role != "_"}
     else:
         columns = _by_content(item.name, layout, third)
-    if "hops" in columns or (not options.columns and "hops" in map(plain_word, layout.header or ())):
+    if "hops" in columns or (not options.columns and hops_column(layout) is not None):
         raise holds_routes(item)
     if not {"source", "target"} <= columns.keys():
         raise InputError(f"{item.name}: an edge needs a source and a target. Name both with --columns.")
@@ -92,7 +95,8 @@ def _by_content(name: str, layout: Layout, third: str) -> dict[str, int]:
         raise InputError(f"{name} has one column, and an edge needs two: a source and a target.")
     named = find_roles(layout.header or (), SYNONYMS)
     named = {role: place for role, place in named.items() if role not in ("source", "target")}
-    free = [place for place in range(layout.width) if place not in named.values()]
+    width = max(2, layout.filled_width)
+    free = [place for place in range(width) if place not in named.values()]
     if len(free) > 2 and "time" not in named and (dated := _dated_column(layout, free)) is not None:
         named["time"] = dated
         free.remove(dated)
@@ -102,13 +106,17 @@ def _by_content(name: str, layout: Layout, third: str) -> dict[str, int]:
     if not numeric and (named or len(free) <= 2):
         return columns
     if numeric == free[2:3] == [free[1] + 1] and "weight" not in named:
-        if "time" in named or (layout.width == 3 and third == "weight"):
+        if "time" in named or (width == 3 and third == "weight"):
             return columns | {"weight": free[2]}
-        if layout.width == 3 and all(re.fullmatch(r"\d+(\.0*)?", cell) for cell in layout.column(2)):
+        if (
+            width == 3
+            and not layout.header
+            and all(re.fullmatch(r"\d+(\.0*)?", cell) for cell in layout.column(2))
+        ):
             return columns | {"time": 2}
-    example = ["source", "target", "weight", "time", *"_" * 4][: layout.width]
+    example = ["source", "target", "weight", "time", *"_" * 4][:width]
     raise InputError(
-        f"{name} has {layout.width} columns, and no header that says what they hold. "
+        f"{name} has {width} columns, and no header that says what they hold. "
         f"Name them in order with --columns, such as --columns {','.join(example)} (_ passes one over)."
     )
 
@@ -119,12 +127,17 @@ def _is_numeric(cells: Sequence[str]) -> bool:
 
 def _dated_column(layout: Layout, places: Sequence[int]) -> int | None:
     """The column of unmistakable dates or epochs, if there is just one."""
-    dated = [place for place in places if _mostly([bool(DATE.fullmatch(c)) for c in layout.column(place)])]
-    if not dated:
+    if not (dated := _with_dates(layout, places)):
         dated = [place for place in places if _are_epochs(layout.column(place))]
         # Some ids are as large as epochs, but they fill both ends.
         dated = dated[2:] if dated[:2] == [0, 1] else [place for place in dated if place != 1]
     return dated[0] if len(dated) == 1 else None
+
+
+def _with_dates(layout: Layout, places: Sequence[int]) -> list[int]:
+    return [
+        place for place in places if _mostly([bool(DATE.fullmatch(cell)) for cell in layout.column(place)])
+    ]
 
 
 def _are_epochs(cells: Sequence[str]) -> bool:

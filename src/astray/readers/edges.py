@@ -26,6 +26,7 @@ from astray.readers.tables import time_column
 __all__ = ["EdgeTable", "Edges", "edge_table", "read_edges", "refuse_edge_lists"]
 
 _NETWORKX_WEIGHT = r"""^\{.*['"]weight['"]: *(?:np\.\w+\()?([^,)}]+).*\}$"""
+_FLOAT = r"^[0-9]+\.0$|^[0-9](?:\.[0-9]+)?[eE]\+[0-9][0-9]$"
 _EMPTY = {"source": pl.String, "target": pl.String}
 
 
@@ -160,9 +161,13 @@ def _sides_apart(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _same_numbers(frame: pl.DataFrame) -> pl.DataFrame:
-    """A data frame that once had a gap saves one end as 7.0, and the other as 7."""
-    for one, other in (("source", "target"), ("target", "source")):
-        floats = frame[one].head(1).str.ends_with(".0").any() and frame[one].str.contains(r"^\d+\.0$").all()
-        if floats and frame[other].str.contains(r"^\d+$").all():
-            return frame.with_columns(pl.col(one).str.strip_suffix(".0"))
+    """Where all nodes are whole numbers, a column saved as floats (7.0, 7e+00) names the same ones as 7."""
+    ends = frame.select("source", "target")
+    floats = [
+        end for end in ends if end.head(1).str.contains(_FLOAT).any() and end.str.contains(_FLOAT).all()
+    ]
+    if floats and all(end.str.contains(f"{_FLOAT}|^[0-9]+$").all() for end in ends):
+        numbers = [end.cast(pl.Float64) for end in floats]
+        if all(((each == each.floor()) & (each < 2**53)).all() for each in numbers):
+            return frame.with_columns(each.cast(pl.Int64).cast(pl.String) for each in numbers)
     return frame

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from astray.data.adjacency import checked_weights
 from astray.data.graph import Graph
 from astray.errors import InputError
 from astray.progress import warn
@@ -111,11 +112,9 @@ class GraphSource:
             table = edge_table(item, options)
         edges = read_edges([table], options, ledger)
         if table.cumulative and not options.cumulative:  # The file's changes, summed, are its graph.
-            edges = replace(edges, options=replace(options, signed=True))
-            graph = edges.graph()
-            return Graph.from_scipy(
-                graph.to_scipy(), graph.labels, directed=graph.directed, signed=options.signed
-            ), ledger
+            summed = edges.graph()
+            checked_weights(summed.weights, signed=options.signed)
+            return replace(summed, signed=options.signed), ledger
         return edges.graph(), ledger
 
 

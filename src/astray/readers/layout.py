@@ -4,7 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from astray.data.cells import plain_word
@@ -16,7 +17,9 @@ WHOLE_LINE = "\x1f"
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", BLANKS: "spaces"}
 COMMENT = r"^\s*(?:#|%(?:[^2]|2[^0Aa5]|$)|//\s|```)"
 # Between blanks, a cell is quoted text, networkx's attributes, a date with its clock time, or a word.
-SPACED_CELL = r'"[^"]*"|\{.*\}|\d{1,4}[-/.]\d\d?[-/.]\d{1,4} \d\d?:\d\d\S*(?: (?:[AP]M|UTC|[+-]\d{4})\b)?|\S+'
+SPACED_CELL = (
+    r'"[^"]*"|\{[^{}]*\}|\d{1,4}[-/.]\d\d?[-/.]\d{1,4} \d\d?:\d\d\S*(?: (?:[AP]M|UTC|[+-]\d{4})\b)?|\S+'
+)
 TRAILING_COMMENT = r"\s#(?:\s.*)?$"
 SAMPLE_ROWS = 60
 LONGEST_TITLE = 30
@@ -28,7 +31,13 @@ DATE = re.compile(
     r"|[a-z]{3,9} +\d\d?,? (?:\d{4}|\d\d:\d\d))(?:[-tz_ :,].*)?"
 )
 _ADDRESS = re.compile(r"(?i)[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}|as\d+")
-_COMMENT, _SPACED_CELL, _TRAILING_COMMENT = map(re.compile, (COMMENT, SPACED_CELL, TRAILING_COMMENT))
+_SPACED_CELL, _TRAILING_COMMENT = re.compile(SPACED_CELL), re.compile(TRAILING_COMMENT)
+_SPACED_COMMENT = COMMENT.replace("#", r"#(?:\s|$)")
+_HASHTAGS = re.compile(r'"?#?\w+"?[,;\t ]"?#[^\W\d]\w*"?(?:[,;\t ]|$)')
+_STARTS_AS_ROW = re.compile(r"\s*[0-9.]+[,;\t ]+[0-9.]+(?:[,;\t ]|$)")
+_NUMBERED = re.compile(r"([A-Za-z_-]+)[0-9]+|([A-Za-z]+[_-]|[a-z]+)[A-Z]|[A-Za-z]")
+_UNIT = re.compile(r"(?i)[-:=]*|\(.*\)|\[[^\]\s,]*\]|ms|sec|seconds|utc|bytes|%")
+_GAPS = ("", "na", "n/a", "nan", "null", "none", "inf", "-", "#n/a", "#div/0!", "#value!")
 _FILLED = re.compile(r'[^\s,;|"]')
 _EXCEL_SEPARATOR = re.compile(r'"?sep=(.)"?[,;\t]*')
 
@@ -49,6 +58,13 @@ class Layout:
     """Their share of the first rows."""
     titles: int = 0
     """The lines passed over that are neither comments nor the header."""
+    comment: str = COMMENT
+
+    @property
+    def filled_width(self) -> int:
+        """The width less the empty columns that separators at the end of each row make."""
+        filled = (place + 1 for place in reversed(range(self.width)) if any(row[place] for row in self.rows))
+        return next(filled, self.width)
 
     def column(self, place: int) -> list[str]:
         """The first cells of a column, less the empty ones."""
@@ -63,7 +79,12 @@ def split_line(line: str, separator: str) -> list[str]:
     """
     if separator == BLANKS:
         return [cell.strip('"') for cell in _SPACED_CELL.findall(_TRAILING_COMMENT.sub("", line))]
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    if '"' in line:
+        with suppress(csv.Error):  # A cell is too long.
+            return [
+                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            ]
+    return [cell.strip() for cell in line.split(separator)]
 
 
 def is_value(cell: str) -> bool:
@@ -80,7 +101,12 @@ def first_lines(head: str, whole: bool) -> list[Line]:
 
 def is_comment(line: str) -> bool:
     """Whether a line is a comment."""
-    return bool(_COMMENT.match(line))
+    return bool(re.match(COMMENT, line))
+
+
+def comment_pattern(lines: Sequence[Line]) -> str:
+    """What a comment starts with. Where hashtags are labels, that takes a space after the `#`."""
+    return _SPACED_COMMENT if any(_HASHTAGS.match(line) for _, line in lines[:SAMPLE_ROWS]) else COMMENT
 
 
 def find_layout(lines: Sequence[Line], is_header: IsHeader, width: int = 0) -> Layout:
@@ -90,49 +116,67 @@ def find_layout(lines: Sequence[Line], is_header: IsHeader, width: int = 0) -> L
     >>> layout.separator, layout.header, layout.skip
     (';', ('From', 'To'), 2)
     """
-    separators = list(SEPARATORS)
+    separators, comment = list(SEPARATORS), comment_pattern(lines)
     if lines and (stated := _EXCEL_SEPARATOR.fullmatch(lines[0][1])) and stated[1] in SEPARATORS:
         separators, lines = [stated[1]], lines[1:]
-    data = list(islice((line for line in lines if not is_comment(line[1])), SAMPLE_ROWS))
-    if not data:
+    if not (data := _data(lines)):
         return Layout(BLANKS, 0, None, lines[-1][0] if lines else 0, ())
-    if layout := headed_layout(lines, is_header, separators):
-        return layout
-    layout = _bare_layout(data, [WHOLE_LINE] if width == 1 else separators)
+    layout = headed_layout(lines, is_header, separators)
+    layout = layout or _bare_layout(data, [WHOLE_LINE] if width == 1 else separators)
     above = [line for number, line in lines if number < data[0][0]]
     for separator in [layout.separator, *separators] if above and not layout.header else []:
         names = split_line(above[-1].lstrip("#%/ \t"), separator)
         if len(names) == layout.width and is_header(names):
-            return _layout(data, layout.separator, layout.width, names, layout.skip)
-    return layout
+            return replace(layout, header=tuple(names), comment=comment)
+    return replace(layout, comment=comment)
 
 
 def headed_layout(
     lines: Sequence[Line], is_header: IsHeader, separators: Sequence[str] = tuple(SEPARATORS)
 ) -> Layout | None:
     """The layout of a table whose header `is_header` knows, or None."""
-    data = list(islice((line for line in lines if not is_comment(line[1])), SAMPLE_ROWS))
-    for titles, (number, line) in enumerate(data[:LONGEST_TITLE]):
-        found = []
+    data, found = _data(lines), []
+    for titles, (_, line) in enumerate(data[:LONGEST_TITLE]):
         for separator in [each for each in separators if each in line.strip()] or [WHOLE_LINE]:
             names = split_line(line, separator)
             if is_header(names) and not any(map(NUMBER.fullmatch, names[:2])):
-                found.append(_layout(data[titles + 1 :], separator, len(names), names, number, titles))
-        best = max(found, key=lambda layout: layout.regular, default=None)
+                layout = _below_header(data, titles, separator, names)
+                found += [] if _is_one_of_the_rows(names, data, separator) else [layout]
         # A title may hold the very words of a header, but rows of its width do not follow it.
-        if best and (best.regular >= 0.5 or not headed_layout(data[titles + 1 :], is_header, separators)):
-            return best
-        if not best and all(map(is_value, line.split()[:2])) and len(line.split()) > 1:
+        if any(layout.regular >= 0.5 for layout in found) or _STARTS_AS_ROW.match(line):
             break
-    return None
+    return max(found, key=lambda layout: (layout.regular, -layout.titles), default=None)
+
+
+def _data(lines: Sequence[Line]) -> list[Line]:
+    comment = re.compile(comment_pattern(lines))
+    return list(islice((line for line in lines if not comment.match(line[1])), SAMPLE_ROWS))
+
+
+def _is_one_of_the_rows(names: Sequence[str], data: Sequence[Line], separator: str) -> bool:
+    """`node1 node2` heads a table of numbers, but is a row among `node2 node7`; so is `u v` among `a b`."""
+    rows = (split_line(line, separator) for _, line in data)
+    shapes = {_shape(cell) for row in rows if row != names for cell in row} - {None}
+    return len(names) > 1 and all(_shape(name) in shapes for name in names[:2])
+
+
+def _shape(cell: str) -> str | None:
+    found = _NUMBERED.fullmatch(cell)
+    return found[1] or found[2] or "" if found else None
+
+
+def _below_header(data: Sequence[Line], titles: int, separator: str, names: Sequence[str]) -> Layout:
+    below = data[titles + 1 :]
+    units = bool(below) and all(map(_UNIT.fullmatch, split_line(below[0][1], separator)))
+    skip = data[titles + units][0]
+    return _layout(below[units:], separator, len(names), tuple(names), skip, titles + units)
 
 
 def _layout(
-    data: Sequence[Line], separator: str, width: int, names: Sequence[str] | None, skip: int, titles: int = 0
+    data: Sequence[Line], separator: str, width: int, header: tuple[str, ...] | None, skip: int, titles: int
 ) -> Layout:
     split = (split_line(line, separator) for _, line in data)
     rows = tuple(tuple(cells[:width]) for cells in split if len(cells) >= width and not any(cells[width:]))
-    header = None if names is None else tuple(names)
     return Layout(separator, width, header, skip, rows, len(rows) / len(data) if data else 1.0, titles)
 
 
@@ -143,50 +187,57 @@ def _bare_layout(data: Sequence[Line], separators: Sequence[str]) -> Layout:
     titles = 0
     while titles < min(LONGEST_TITLE, len(rows) // 2) and _is_title(rows[titles], width, rows[-1]):
         titles += 1
-    if len(rows[titles]) == width and _is_unknown_header(rows[titles], rows[titles + 1 :]):
-        return _layout(data[titles + 1 :], separator, width, rows[titles], data[titles][0], titles)
+    below = [row for row in rows[titles + 1 :] if len(row) == width and not all(map(_UNIT.fullmatch, row))]
+    if len(rows[titles]) == width and _is_unknown_header(rows[titles], below):
+        return _below_header(data, titles, separator, rows[titles])
     return _layout(data[titles:], separator, width, None, data[titles][0] - 1, titles)
 
 
 def _separator(lines: Sequence[str], separators: Sequence[str]) -> tuple[str, int]:
-    shapes = {}
-    for separator in separators:
-        if separator == BLANKS or any(separator in line.strip() for line in lines):
-            widths = Counter(len(split_line(line, separator)) for line in lines if separator in line.strip())
-            widths = (
-                Counter(len(split_line(line, BLANKS)) for line in lines) if separator == BLANKS else widths
-            )
-            width = max(widths, key=lambda width: (width > 1, widths[width]))
-            shapes[separator] = (widths[width] * (width > 1), width)
-    best = max(shapes, key=lambda separator: shapes[separator][0], default=WHOLE_LINE)
-    if best != BLANKS and shapes.get(BLANKS, (-1, 0))[0] >= shapes.get(best, (0, 1))[0]:
-        # Both fit: blanks win for `1 2<TAB>3`, `1<TAB><TAB>2` and `a b 0,5`, not for `Site 1,Site 2`.
-        rows = [split_line(line, BLANKS) for line in lines[-10:]]
-        cells = [cell for row in rows for cell in (row if best == "\t" else row[:2])]
-        decimals = best == "," and all(len(row) > 2 and "," not in row[0] + row[1] for row in rows)
-        if (decimals and all(is_value(row[2]) for row in rows)) or (
-            best == "\t" and all(map(is_value, cells))
-        ):
-            best = BLANKS
-    return best, shapes.get(best, (0, 1))[1]
+    """The separator that gives the most lines one width, and that width."""
+    fits = {separator: _fit(lines, separator) for separator in separators}
+    best = max(fits, key=lambda separator: (fits[separator][0] > 0, separator != BLANKS, fits[separator][0]))
+    if best != BLANKS and BLANKS in fits and _blanks_win(lines, best, fits[BLANKS][0] - fits[best][0]):
+        best = BLANKS
+    return (best, fits[best][1]) if fits[best][0] else (WHOLE_LINE, 1)
+
+
+def _fit(lines: Sequence[str], separator: str) -> tuple[int, int]:
+    widths = Counter(len(split_line(line, separator)) for line in lines)
+    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 1))
+
+
+def _blanks_win(lines: Sequence[str], separator: str, lead: int) -> bool:
+    """They do for `1 2<TAB>3`, `1<TAB><TAB>2` and `a b 0,5`; not for `Site 1,Site 2` or for a title."""
+    last = lines[len(lines) // 2 :]
+    if lead < 0 or not all(separator in line for line in last):
+        return lead > 0
+    rows = [split_line(line, BLANKS) for line in last]
+    if separator == ",":
+        return all(len(row) > 2 and "," not in row[0] + row[1] and is_value(row[2]) for row in rows)
+    numbers = all(is_value(cell) for row in rows for cell in row) and all(len(row) > 1 for row in rows)
+    padded = any("\t\t" in line for line in last) and len({len(row) for row in rows}) == 1
+    return separator == "\t" and (
+        numbers or padded or (lead > 0 and all(" " not in line for line in lines[:1]))
+    )
 
 
 def _is_title(cells: Sequence[str], width: int, row: Sequence[str]) -> bool:
-    filled = sum(map(bool, cells))
-    odd = len(cells) != width or filled == 1 < width
-    return odd and not any(map(is_value, cells[:1])) and any(map(is_value, row))
+    filled = [cell for cell in cells if cell]
+    if any(map(is_value, filled[:1])):
+        return False
+    if any(map(is_value, row)):
+        return len(cells) != width or len(filled) == 1 < width
+    return len(filled) == 1 < width and " " in filled[0]
 
 
 def _is_unknown_header(names: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
-    rows = [row for row in rows if len(row) == len(names)]
-    if (
-        not rows
-        or any(map(is_value, names))
-        or any(cell in names[:2] for row in rows for cell in row if cell)
-    ):
+    recurs = any(cell in names[:2] for row in rows for cell in row if cell)
+    if not rows or recurs or any(map(is_value, names)):
         return False
-    if any(all(is_value(cell) for cell in column) for column in zip(*rows, strict=True)):
-        return True
+    for name, column in zip(names, zip(*rows, strict=True), strict=True):
+        if name.lower() not in _GAPS and 4 * sum(map(is_value, column)) > 3 * len(column):
+            return True
     # `gene_a, gene_b` heads a table of genes, where `r1, r2` is a row among `r3, r4`.
     first, second = map(plain_word, [*names, ""][:2])
     paired = len(first) > 3 and first[:-1] == second[:-1] and first[-1] + second[-1:] in ("12", "ab", "01")

@@ -1,5 +1,6 @@
 """Route tables: delimited text or Parquet with a `hops` column, as `convert` writes them or as people do."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -9,15 +10,17 @@ from astray.data.route_columns import SYNONYMS, RouteColumns
 from astray.data.routes import DEFAULT_SOURCE, SCHEMA, Routes
 from astray.errors import InputError
 from astray.readers.input import Input
-from astray.readers.layout import NUMBER, Layout, headed_layout
+from astray.readers.layout import BLANKS, Layout, headed_layout
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
 from astray.readers.route_formats import BATCH
 from astray.readers.tables import (
     PARQUET,
     Table,
+    hops_column,
     is_companion,
     is_parquet,
+    is_prose,
     lines_of,
     parquet_file,
     time_column,
@@ -25,6 +28,7 @@ from astray.readers.tables import (
 
 WRITTEN_BY_ASTRAY = {"astray": "routes 1"}
 """The metadata of a Parquet file whose values are canonical, and need no tidying."""
+_HEADER_WORD = re.compile("hop|path|route|trace")
 _SMALL_BATCH = BATCH // 10
 
 
@@ -37,19 +41,22 @@ def recognises(start: bytes, head: str, item: Input) -> bool:
     """Whether the file is a table with a column of hops. Damaged Parquet is, so that reading says so."""
     if is_parquet(start):
         try:
-            return is_route_header(Table.of(item, is_route_header).layout.header or ())
+            return hops_column(Table.of(item, is_route_header).layout) is not None
         except InputError:
             return True
-    layout = None if is_companion(item) else headed_layout(lines_of(head, start), is_route_header)
+    if not _HEADER_WORD.search(head.lower()) or is_companion(item):
+        return False
+    layout = headed_layout(lines_of(head, start), is_route_header)
     if not layout or not layout.header:
         return False
     roles = find_roles(layout.header, SYNONYMS)
-    plain = plain_word(layout.header[roles["hops"]]) == "hops"
-    if layout.separator == " ":  # Any sentence may hold the word; here it must end a row of known names.
+    if layout.separator == BLANKS:  # Any sentence may hold the word; here it must end a row of known names.
         return roles["hops"] == layout.width - 1 and len(roles) >= layout.width - (layout.width > 2)
-    if layout.width == 1:
-        return plain or (not layout.titles and all(" " in row[0] for row in layout.rows[:1]))
-    return (plain and (item.named or len(roles) > 1)) or layout.regular >= 0.8
+    if (hops := hops_column(layout)) is None:
+        return False
+    if plain_word(layout.header[hops]) == "hops" and (item.named or len(roles) > 1):
+        return True
+    return layout.regular >= 0.8 and not (layout.width == 1 and layout.titles) and not is_prose(layout.rows)
 
 
 def read(inputs: Sequence[Input], options: ReadOptions, ledger: Ledger) -> Iterator[Routes]:
@@ -87,8 +94,7 @@ def _with_columns(item: Input, options: ReadOptions) -> tuple[Table, dict[str, i
             role: place for role, place in table.given_columns(options.columns).items() if role in SYNONYMS
         }
     else:
-        columns = find_roles(table.layout.header or (), SYNONYMS)
-        columns = _hops_not_their_count(columns, table.layout)
+        columns = _by_name(table.layout)
     if "hops" not in columns:
         from astray.readers.edge_files import refuse_edge_lists
 
@@ -97,13 +103,17 @@ def _with_columns(item: Input, options: ReadOptions) -> tuple[Table, dict[str, i
     return table, columns
 
 
-def _hops_not_their_count(columns: dict[str, int], layout: Layout) -> dict[str, int]:
-    """Where `hops` holds one number a row, and another column could be the path, that one is."""
-    counts = layout.column(columns["hops"]) if "hops" in columns else []
-    if layout.header and counts and all(map(NUMBER.fullmatch, counts)):
-        names = [name if place != columns["hops"] else "" for place, name in enumerate(layout.header)]
-        return columns | find_roles(names, {"hops": SYNONYMS["hops"]})
-    return columns
+def _by_name(layout: Layout) -> dict[str, int]:
+    columns = find_roles(layout.header or (), SYNONYMS)
+    if (hops := hops_column(layout)) is None:
+        return {}
+    if _is_bgp(layout, hops) and "kind" not in columns:
+        columns |= find_roles(layout.header or (), {"kind": "type elemtype"})
+    return columns | {"hops": hops}
+
+
+def _is_bgp(layout: Layout, hops: int) -> bool:
+    return layout.header is not None and plain_word(layout.header[hops]) == "aspath"
 
 
 def _batches(
@@ -112,6 +122,8 @@ def _batches(
     table.describe(columns, ledger)
     canonical, source = _is_canonical(table), options.source or DEFAULT_SOURCE
     for frame in table.frames(columns, ledger):
+        if "kind" not in frame and _is_bgp(table.layout, columns["hops"]):
+            frame = frame.with_columns(kind=pl.lit("announce"))
         if not canonical:
             frame = tidier.tidy(frame, table.complain_to(ledger), table.row_namer(frame))
         if "source" in frame:

@@ -14,7 +14,7 @@ from astray.readers.binary_table import as_sets
 from astray.readers.delimited import count_byte, filled_lines
 from astray.readers.edge_columns import is_edge_header
 from astray.readers.input import Input
-from astray.readers.layout import BLANKS, DATE, NUMBER, is_comment, split_line
+from astray.readers.layout import BLANKS, DATE, NUMBER, comment_pattern, split_line
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
 from astray.readers.route_table import gathered
@@ -27,39 +27,42 @@ _NOT_A_MEMBER = re.compile(r"[\x00-\x08\ufffd{}=<>\[\]]|\d\d:\d\d:\d\d\b(?!:)|:$
 def recognises(start: bytes, head: str, item: Input) -> bool:
     """Whether the lines are lists of labels that recur, and not prose, a log or a table of other things."""
     lines = _sample(start, head)
-    if len(lines) < (2 if item.named else 5) or is_companion(item):
+    if len(lines) < (2 if item.named else 5):
         return False
-    timed = _is_timed(lines)
-    lines = [line.partition("\t")[0] for line in lines] if timed else lines
+    if timed := _is_timed(lines):
+        lines = [line.partition("\t")[0] for line in lines]
     separator = _separator(lines)
-    sets = [[cell for cell in split_line(line, separator) if cell] for line in lines]
-    members = [member for each in sets for member in each]
+    rows = [split_line(line, separator) for line in lines]
+    if (not timed and _is_table(rows)) or is_companion(item):
+        return False
+    members = [member for row in rows for member in row if member]
+    if len(set(members)) > (0.95 if item.named else 0.7) * len(members) or len(members) < 1.2 * len(rows):
+        return False
     odd = sum(bool(_NOT_A_MEMBER.search(member) or DATE.fullmatch(member)) for member in members)
-    if (
-        50 * odd > len(members)
-        or is_prose(sets)
-        or len(find_roles(sets[0], SYNONYMS)) > 1
-        or is_edge_header(sets[0])
-    ):
-        return False
-    if len(set(members)) > (0.95 if item.named else 0.7) * len(members) or len(members) < 1.2 * len(sets):
-        return False
-    return timed or not _is_table(sets)
+    headed = len(find_roles(rows[0], SYNONYMS)) > 1 or is_edge_header(rows[0])
+    return not (50 * odd > len(members) or headed or is_prose(rows))
 
 
-def _is_table(sets: Sequence[Sequence[str]]) -> bool:
-    """Rows of one small width are edges, unless they are three or four words that may stand anywhere."""
-    width, count = Counter(map(len, sets)).most_common(1)[0]
-    if count < 0.9 * len(sets) - (len(sets) > 5) or width > 4:
+def _is_table(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether rows of one width are edges or measurements: pairs, a few numbers, or rows with repeats."""
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    if count < 0.9 * len(rows) - (len(rows) > 5):
         return False
-    return width <= 2 or any(NUMBER.fullmatch(cell) for cell in sets[-1])
+    if width <= 2 or (width <= 4 and any(NUMBER.fullmatch(cell) for cell in rows[-1])):
+        return True
+    filled = [[cell for cell in row if cell and cell != "*"] for row in rows]
+    return 2 * sum(len(set(row)) < len(row) for row in filled) > len(rows)
 
 
 def _sample(start: bytes, head: str) -> list[str]:
-    return [line for _, line in lines_of(head, start)[:_SAMPLE] if not is_comment(line)]
+    lines = lines_of(head, start)[:_SAMPLE]
+    comment = re.compile(comment_pattern(lines))
+    return [line for _, line in lines if not comment.match(line)]
 
 
 def _is_timed(lines: Sequence[str]) -> bool:
+    if not any("\t" in line for line in lines):
+        return False
     rows = [line.rstrip().split("\t") for line in lines]
     timed = sum(
         len(row) in (2, 3) and bool(NUMBER.fullmatch(row[1]) or DATE.fullmatch(row[1])) for row in rows
@@ -101,9 +104,9 @@ def _batches(item: Input, options: ReadOptions, ledger: Ledger) -> Iterator[Rout
 
 
 def _lines(item: Input, ledger: Ledger) -> Iterator[pl.DataFrame]:
-    first = 1
+    first, comment = 1, comment_pattern(lines_of(item.head(), item.start()))
     for block in item.blocks(ledger):
-        lines, comments = filled_lines(block, first)
+        lines, comments = filled_lines(block, first, comment)
         ledger.pass_over("comment lines", comments)
         first += count_byte(block, "\n")
         yield lines

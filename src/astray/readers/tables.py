@@ -7,22 +7,36 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
-from astray.data.cells import LINE, Complain
+from astray.data.cells import LINE, Complain, plain_word
+from astray.data.route_columns import SYNONYMS
 from astray.data.times import TimeColumn
 from astray.errors import InputError
 from astray.readers.delimited import count_byte, split_block
 from astray.readers.input import HEAD, Input
-from astray.readers.layout import BLANKS, SEPARATORS, IsHeader, Layout, Line, find_layout, first_lines
+from astray.readers.layout import (
+    BLANKS,
+    SAMPLE_ROWS,
+    SEPARATORS,
+    IsHeader,
+    Layout,
+    Line,
+    find_layout,
+    first_lines,
+)
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
 
 PARQUET = "parquet"
 """Stands for the separator of a Parquet table."""
 PARQUET_ROWS = 500_000
+WIDE_HEAD = 1 << 22
+"""The bytes in which the header and first rows of a very wide table must lie."""
+_FEWEST_LINES = 8
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _DEFUSED = r"^'('*[=+\-@\t\r])"
 _COMPANION = re.compile(
@@ -67,12 +81,18 @@ class Table:
     @classmethod
     def of(cls, item: Input, is_header: IsHeader, width: int = 0) -> Table:
         """The table in a file. `is_header` knows a row of column names."""
-        start = item.start()
-        if not is_parquet(start):
-            return cls(item, find_layout(lines_of(item.head(), start), is_header, width))
+        if not is_parquet(start := item.start()):
+            lines = lines_of(item.head(), start)
+            if len(lines) < _FEWEST_LINES and len(start) == HEAD:
+                start = item.start(WIDE_HEAD)
+                text = start.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+                lines = first_lines(text, whole=len(start) < WIDE_HEAD)[:_FEWEST_LINES]
+            return cls(item, find_layout(lines, is_header, width))
         with parquet_file(item, Ledger()) as path:
-            names = tuple(pl.read_parquet_schema(path))
-        return cls(item, Layout(PARQUET, len(names), names, 0, ()))
+            sample = _scan(path).head(SAMPLE_ROWS).collect()
+        simple = sample.with_columns(pl.selectors.temporal().cast(pl.String))
+        rows = tuple(tuple("" if cell is None else str(cell) for cell in row) for row in simple.iter_rows())
+        return cls(item, Layout(PARQUET, sample.width, tuple(sample.columns), 0, rows))
 
     def place(self, line: int) -> str:
         """A row's number as messages give it."""
@@ -136,8 +156,8 @@ class Table:
         """Files joined by `cat` bring their headers along."""
         if not (names := self.layout.header):
             return frame
-        repeats = pl.all_horizontal(pl.col(role).eq_missing(names[place]) for role, place in columns.items())
-        return frame.filter(~repeats)
+        same = [frame[role].eq_missing(names[place]) for role, place in islice(columns.items(), 4)]
+        return frame.filter(~pl.all_horizontal(same)) if same[0].any() else frame
 
     def _blocks(self, ledger: Ledger) -> Iterator[tuple[int, bytes]]:
         """Each block of rows with the number of its first line. A quoted cell stays in one block."""
@@ -159,23 +179,41 @@ class Table:
 
     def _parquet_frames(self, columns: Mapping[str, int], ledger: Ledger) -> Iterator[pl.DataFrame]:
         with parquet_file(self.item, ledger) as path:
-            rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-            rows = rows.select(**{role: pl.nth(place) for role, place in columns.items()})
+            rows = _scan(path).select(**{role: pl.nth(place) for role, place in columns.items()})
             first = 1
             for frame in rows.collect_batches(chunk_size=PARQUET_ROWS):
                 yield frame.with_columns(pl.int_range(first, first + frame.height).alias(LINE))
                 first += frame.height
 
 
+def hops_column(layout: Layout) -> int | None:
+    """The column of paths: one named so, unless it holds their lengths, or names that are no lists."""
+    places = {plain_word(name): place for place, name in enumerate(layout.header or ())}
+    for word in (word for word in SYNONYMS["hops"].split() if word in places):
+        if layout.separator == BLANKS and layout.regular < 0.5 and places[word] == layout.width - 1:
+            return places[word]  # It takes the rest of each line.
+        cells = layout.column(places[word])
+        counts = len(cells) > 1 and all(re.fullmatch(r"[0-9]{1,2}", cell) for cell in cells)
+        if any(re.search(r"[ ,;>]", cell) for cell in cells) or (word == "hops" and not counts):
+            return places[word]
+    return places.get("hops") if "kind" in places else None
+
+
 def time_column(tables: Sequence[tuple[Table, Mapping[str, int]]], options: ReadOptions) -> TimeColumn:
     """A reader for the times of these tables, any of which may settle the order of day and month."""
-    return TimeColumn(options.timezone, options.date_order, partial(_all_times, tables))
+    names = [table.layout.header[at["time"]] for table, at in tables if table.layout.header and "time" in at]
+    dated = any("date" in name.lower() for name in names)
+    return TimeColumn(options.timezone, options.date_order, partial(_all_times, tables), dated)
 
 
 def _all_times(tables: Sequence[tuple[Table, Mapping[str, int]]]) -> Iterator[pl.Series]:
     for table, columns in tables:
         for role in {"time", "date"} & columns.keys():
             yield from (frame[role] for frame in table.frames({role: columns[role]}, Ledger(skip_bad=True)))
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
 def _ended(block: bytes) -> bytes:
