@@ -15,6 +15,8 @@ OPENS_AT = 1.3
 PER_SHARE = 1.2
 """Taken from the evidence for each factor of ten by which the witnesses fall short of all peers."""
 PER_BREADTH = 0.25
+ORIGIN_FIRST = 1.0
+"""Added to an origin event's score: a new link is most often a new provider, and a leak still delivers."""
 QUIET = 4 * 3600 * 10**6
 """Microseconds without a flagged route, after which an event closes."""
 QUIET_UNOPENED = 1800 * 10**6
@@ -126,7 +128,7 @@ class Case:
             kind=self.kind,
             start=_iso(self.start),
             end=_iso(self.end),
-            score=round(self.score, 3),
+            score=round(self.score + ORIGIN_FIRST * (self.kind == "origin"), 3),
             culprits=[chief.culprit, *([chief.went_to] if chief.reason == "leak" else [])],
             summary=_summary(chief, len(targets), len(strands), len(self.sources)),
             status=status,

@@ -8,14 +8,14 @@ from astray.data.ragged import spread
 from astray.detect.bgp_batch import Announcements
 from astray.detect.bgp_history import novelty, turmoil
 from astray.detect.bgp_model import Model, pair_keys
-from astray.detect.bgp_ties import addresses_nearby, common_neighbour
+from astray.detect.bgp_ties import addresses_nearby, common_neighbour, crowd
 
-STRANGER = 3.0
+STRANGER = 3.1
 """For an AS with no tie at all to the only owner of some addresses."""
 MORE_SPECIFIC = 0.3
 WELL_SEEN = 0.5
 CLOSE = 2.5
-UNSEEN_ORIGIN = 0.7
+UNSEEN_ORIGIN = 0.4
 CALM = 20
 """So many ASes may contest a claim within an hour before it shows that the table is still being learnt."""
 
@@ -70,6 +70,7 @@ def _against(model: Model, prefixes: Prefixes, origins: Keys, before: Ints, owne
         STRANGER
         + inside * (MORE_SPECIFIC - np.log10(1 + tenants))
         + WELL_SEEN * np.log1p(np.minimum(held.weights[owned], peers)) / np.log1p(peers)
+        - crowd(model, before)
         - CLOSE * close
         - UNSEEN_ORIGIN * (model.neighbours.sizes(origins, before) == 0)
         - common_neighbour(model, origins, owners, before)

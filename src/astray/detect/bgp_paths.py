@@ -11,15 +11,15 @@ from astray.data.ragged import spread
 from astray.detect.bgp_batch import NEVER, Announcements, AsPaths
 from astray.detect.bgp_history import novelty, turmoil
 from astray.detect.bgp_model import Model
-from astray.detect.bgp_ties import common_neighbour, common_registry
+from astray.detect.bgp_ties import common_neighbour, common_registry, crowd
 
 NEW_LINK = 2.3
 """For a new link from an AS that has carried no routes, to a known AS with no tie to it."""
 PER_CUSTOMER = 0.5
 NOT_TO_ORIGIN = 0.4
 AT_PEER = 0.5
-NEW_PART = 1.0
-VALLEY = 0.6
+NEW_PART = 0.7
+VALLEY = 1.6
 TURNED = 0.9
 DEEPEST = 1.5
 CALM = 100
@@ -99,10 +99,11 @@ def _leaking(model: Model, onward: Keys, near: Keys, far: Keys, *, fitted: bool)
     depth = np.log10(np.minimum(sizes[0], sizes[2]) / sizes[1])
     turned = model.carried.holds(far, near, before) & ~model.carried.holds(near, far, before)
     evidence = np.zeros(len(since))
-    evidence[new] = (depth > 0) * (
+    evidence[new] = ((depth > 0) | turned) * (
         VALLEY
         + np.minimum(depth, DEEPEST)
         + TURNED * turned
+        - crowd(model, before)
         - turmoil(model.new_links, before, CALM) * fitted
     )
     return evidence, since

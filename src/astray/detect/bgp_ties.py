@@ -12,6 +12,12 @@ from astray.detect.bgp_history import Members
 from astray.detect.bgp_model import Model, region_keys
 
 PER_SURPRISE = 0.4
+PER_CROWD = 0.25
+
+
+def crowd(model: Model, before: Ints) -> Floats:
+    """What the size of the network takes from the evidence: more ASes give more coincidences."""
+    return PER_CROWD * np.log10(1 + model.neighbours.set_count(before))
 
 
 def common_neighbour(model: Model, one: Keys, other: Keys, before: Ints) -> Floats:
