@@ -1,0 +1,75 @@
+"""The few largest eigenvalues of a graph's adjacency matrix or Laplacian."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import scipy.sparse as sp
+
+from astray.arrays import Floats
+from astray.data.graph import Graph
+from astray.data.keys import join_keys
+
+LEADING = 6
+_DENSE = 300
+# Of the residual. An eigenvalue's error is at most this, and about its square where the gaps are wide.
+_TOLERANCE = 1e-6
+_SEARCH_TOLERANCE = 1e-2
+# In a series each graph is compared twice.
+_KNOWN: WeakKeyDictionary[Graph, dict[bool, Floats]] = WeakKeyDictionary()
+
+
+def leading_eigenvalues(graph: Graph, laplacian: bool) -> Floats:
+    """The `LEADING` largest, repeats included, in rising order. Direction is ignored.
+
+    >>> leading_eigenvalues(Graph.from_edges([0, 1, 2], [1, 2, 0]), False).round(6).tolist()
+    [-1.0, -1.0, 2.0]
+    """
+    known = _KNOWN.setdefault(graph, {})
+    if laplacian not in known:
+        known[laplacian] = _leading(graph.undirected(), laplacian)
+    return known[laplacian]
+
+
+def _leading(graph: Graph, laplacian: bool) -> Floats:
+    if not graph.edges:
+        return np.zeros(min(graph.nodes, LEADING))
+    top, weights = graph.degrees.max(), graph.to_scipy()
+    matrix = (sp.diags_array(graph.degrees) - weights if laplacian else weights) / top
+    if graph.nodes <= _DENSE:
+        return np.asarray(top * np.linalg.eigvalsh(matrix.toarray())[-LEADING:])
+    # ARPACK's tolerance is relative, so it never converges on 0: a shift keeps the eigenvalues away from that.
+    shift = 0.01 * np.abs(matrix.data).max()
+    return np.asarray(
+        top * (_with_repeats((matrix + shift * sp.eye_array(graph.nodes)).tocsr(), graph) - shift)
+    )
+
+
+def _with_repeats(matrix: Any, graph: Graph) -> Floats:
+    """Lanczos' method sees a repeated eigenvalue once, so search beside the vectors found until none is missed."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    def largest(operator: Any, count: int, tolerance: float, draw: int) -> tuple[Floats, Floats]:
+        start = join_keys(graph.keys, np.full(graph.nodes, draw, np.uint64)) / 2.0**64 - 0.5
+        basis = 20 if tolerance == _TOLERANCE else 8
+        return eigsh(operator, count, which="LA", v0=start, ncv=basis, tol=tolerance, rng=0)
+
+    values, vectors = largest(matrix, LEADING, _TOLERANCE, 0)
+    for draw in range(1, LEADING + 1):
+        found, drop = np.ascontiguousarray(vectors.T), values - values.min() + abs(values.min()) / 2
+        rest = LinearOperator(
+            matrix.shape, lambda x, u=found, d=drop: matrix @ x - (d * (u @ x)) @ u, dtype=float
+        )
+        least = values.min() + _TOLERANCE * abs(values.min())
+        if not _may_pass(largest(rest, 1, _SEARCH_TOLERANCE, draw)[0][0], least):
+            break
+        value, vector = largest(rest, 1, _TOLERANCE, draw)
+        if value[0] <= least:
+            break
+        place = values.argmin()
+        values[place], vectors[:, place] = value[0], vector[:, 0]
+    return np.sort(values)
+
+
+def _may_pass(rough: float, least: float) -> bool:
+    return rough + 2 * _SEARCH_TOLERANCE * abs(rough) > least
