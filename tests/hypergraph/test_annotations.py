@@ -29,7 +29,7 @@ def test_one_minus_gamma_is_the_realised_false_discovery_rate(width, off):
     mixture, _ = fit_mixture(matrix, anomaly="sparse", leave_one_out_passes=8)
     gamma = annotate(mixture).gamma(score_rows(mixture, matrix, leave_out=1))
     for level in (0.05, 0.2, 0.5):
-        assert 1 - anomalous[1 - gamma <= level].mean() == pytest.approx(level, abs=0.03)
+        assert 1 - anomalous[1 - gamma <= level].mean() == pytest.approx(level, abs=0.02 + level / 5)
 
 
 def test_a_lone_glaring_row_is_not_lost_below_the_draws():

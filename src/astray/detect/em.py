@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from astray.arrays import Ints
 from astray.data.paths import Paths
 from astray.data.routes import Routes
 from astray.detect import route_events, sample
@@ -78,7 +79,7 @@ def score(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
 
 
 def explain(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
-    """The reasons for each route, against its likeliest component.
+    """The reasons for each route, against the component with which it has most in common.
 
     `culprits` are the routers likelier under μ than there, the strangest first, and `unexpected` the same in
     order of hop. `usual` is the component's commonest path, and `missing` its typical routers that the route
@@ -88,9 +89,10 @@ def explain(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
     if mixture is None or model.usual is None or model.typical is None or not len(paths.nodes):
         return _by_route(_REASONS.to_frame(), batch)
     scores = _scores(mixture, paths, fitted)
-    entries = _entries(mixture, paths, scores, fitted)
+    component = _nearest(model.typical, paths, scores.component)
+    entries = _entries(mixture, paths, component, fitted)
     strange = entries.filter(pl.col("blame") > 0)
-    frame = pl.DataFrame({"path": np.arange(len(paths)), "component": scores.component})
+    frame = pl.DataFrame({"path": np.arange(len(paths)), "component": component})
     typical = frame.join(model.typical, on="component", maintain_order="left_right")
     missing = typical.join(entries, on=["path", "key"], how="anti", maintain_order="left")
     reasons = frame.join(model.usual, on="component", how="left", maintain_order="left").select(
@@ -138,10 +140,22 @@ def _typical(mixture: Mixture, usual: pl.DataFrame) -> pl.DataFrame:
     return routers.filter(common).select("component", "key", "name")
 
 
-def _entries(mixture: Mixture, paths: Paths, scores: Scores, fitted: bool) -> pl.DataFrame:
+def _nearest(typical: pl.DataFrame, paths: Paths, likeliest: Ints) -> Ints:
+    """The component with the most typical routers on each path, or the likeliest if none has any.
+
+    The likeliest is a poor guide to an odd path: it is a small one, to which strangers are least surprising.
+    """
+    shared = _responders(paths).join(typical, on="key").group_by("path", "component").len()
+    best = shared.sort("len", "component").unique("path", keep="last")
+    nearest = likeliest.copy()
+    nearest[best["path"].to_numpy()] = best["component"].to_numpy()
+    return nearest
+
+
+def _entries(mixture: Mixture, paths: Paths, component: Ints, fitted: bool) -> pl.DataFrame:
     """The responders with their `blame`: ln of how much likelier each is under μ."""
     matrix = paths.incidence
-    shares = entry_shares(mixture, matrix, scores.component, paths.keys, leave_out=float(fitted))
+    shares = entry_shares(mixture, matrix, component, paths.keys, leave_out=float(fitted))
     path = np.repeat(np.arange(len(paths)), np.diff(matrix.indptr))
     blames = {
         "path": path,

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from astray.arrays import Floats, Mask
+from astray.arrays import Floats, Ints, Mask
+from astray.hypergraph.lanes import LANES, aligned_zeros
 from astray.hypergraph.model import Members, Mixture
 from astray.hypergraph.rows import Rows
 from astray.hypergraph.seeding import Seeds
@@ -31,22 +32,43 @@ class Step:
     leave_one_out: bool
 
 
+class _Tally:
+    """The M step's counts. Components go in groups of eight where the ones repay rearranging the table."""
+
+    def __init__(self, rows: Rows, components: int) -> None:
+        lanes = LANES if components > 2 and len(rows.indices) > 4 * rows.width else 1
+        self._indices = rows.indices
+        self._groups = aligned_zeros(-(-components // lanes), rows.width, lanes)
+        self.sizes = np.zeros(components)
+
+    def add(self, indptr: Ints, shares: Floats, weights: Floats) -> None:
+        bounds = even_slices(len(self._groups), len(weights) + (indptr[-1] - indptr[0]) / len(self._groups))
+        in_threads(add_counts, bounds, indptr, self._indices, shares, weights, self._groups, self.sizes)
+
+    @property
+    def counts(self) -> Floats:
+        by_component = self._groups.transpose(0, 2, 1).reshape(-1, self._groups.shape[1])
+        return np.ascontiguousarray(by_component[: len(self.sizes)])
+
+
 def start(blank: Mixture, seeds: Seeds, components: int) -> Mixture:
     """The mixture in which each sampled row belongs to its nearest seed. `blank` gives the priors."""
     shares = np.zeros((len(seeds.rows), components))
     shares[np.arange(len(shares)), seeds.assignment(components)] = 1
-    counts, sizes = np.zeros((components, seeds.rows.width)), np.zeros(components)
+    tally = _Tally(seeds.rows, components)
     # A sampled row stands for others that it does not equal, so it must not outweigh the prior as they would.
     weights = seeds.weights / max(1.0, seeds.weights.min())
-    add_counts(0, components, seeds.rows.indptr, seeds.rows.indices, shares, weights, counts, sizes)
-    return replace(blank, counts=counts, sizes=sizes, pi=0.0 if blank.anomaly_rate is None else FIRST_PI)
+    tally.add(seeds.rows.indptr, shares, weights)
+    return replace(
+        blank, counts=tally.counts, sizes=tally.sizes, pi=0.0 if blank.anomaly_rate is None else FIRST_PI
+    )
 
 
 def iterate(
     mixture: Mixture, rows: Rows, weights: Floats, *, leave_one_out: bool = False, keep_members: bool = True
 ) -> tuple[Mixture, Step]:
     """One E step and one M step. With `leave_one_out`, each row is judged by the counts of the others."""
-    counts, sizes = np.zeros(mixture.counts.shape), np.zeros(len(mixture.sizes))
+    tally = _Tally(rows, len(mixture.sizes))
     objective = 0.0 if leave_one_out else mixture.log_prior()
     anomalous, kept = 0.0, []
     for block, log_density, shares in mixture.expect(rows, float(leave_one_out)):
@@ -54,16 +76,13 @@ def iterate(
         log_total, eta = mixture.weigh(log_density, np.diff(indptr))
         objective += (weights[block] * log_total).sum()
         anomalous += (weights[block] * eta).sum()
-        bounds = even_slices(len(sizes), len(eta) + (indptr[-1] - indptr[0]) / len(sizes))
-        in_threads(
-            add_counts, bounds, indptr, rows.indices, shares, weights[block] * (1 - eta), counts, sizes
-        )
+        tally.add(indptr, shares, weights[block] * (1 - eta))
         if keep_members:
             kept.append(_sparse(shares, 1 - eta))
     total = weights.sum()
     pi = 0.0 if mixture.anomaly_rate is None else float(np.clip(anomalous / total, SMALLEST_PI, LARGEST_PI))
     members = Members.of(rows.keys, weights, sp.vstack(kept, format="csr")) if keep_members else None
-    mixture = replace(mixture, counts=counts, sizes=sizes, pi=pi, members=members)
+    mixture = replace(mixture, counts=tally.counts, sizes=tally.sizes, pi=pi, members=members)
     return mixture, Step(float(objective / total), pi, mixture.alpha, leave_one_out)
 
 

@@ -87,8 +87,8 @@ def _tree_scores(neighbours: Neighbours) -> Floats:
 def branch_prices(parents: Ints, edges: Floats, copies: Ints, root: int) -> Floats:
     """The length per point of the branch with which each node joins a tree grown greedily from the root.
 
-    The nodes up to any price are the shortest subtree from the root with that many points. The cheapest branch
-    is merged into its parent's, until it is the root's (Horn's rule).
+    The nodes up to any price are the shortest subtree from the root with that many points. The cheapest
+    branch is merged into its parent's, until it is the root's (Horn's rule).
 
     >>> branch_prices(np.array([0, 0, 1, 0]), np.array([0, 5.0, 1.0, 4.0]), np.ones(4, int), 0).tolist()
     [0.0, 3.0, 3.0, 4.0]

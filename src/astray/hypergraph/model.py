@@ -12,12 +12,13 @@ import scipy.sparse as sp
 
 from astray.arrays import Floats, Ints, Keys
 from astray.hypergraph import steps
+from astray.hypergraph.lanes import aligned_zeros
 from astray.hypergraph.leave_out import SMALLEST_SIZE, Series, leave_out, remainders
 from astray.hypergraph.rows import Rows, find
 from astray.kernels import even_slices, in_threads, row_slices
 
 # Rows are visited in blocks of this many rows × components, so memory does not grow with their product.
-BLOCK_CELLS = 2**20
+BLOCK_CELLS = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class Mixture:
         """logit θ by column and component, with a last row for never-seen columns; and Σ_j ln(1 − θ_kj)."""
         components, width = self.counts.shape
         totals = self.sizes + self.strength
-        logits = np.empty((width + 1, components))
+        logits = aligned_zeros(width + 1, components)
         logits[width] = np.log(self.prior / (totals - self.prior))
         absent = np.empty((-(-width // steps.COLUMN_BLOCK), components))
         bounds = even_slices(len(absent), steps.COLUMN_BLOCK * components)
@@ -146,7 +147,7 @@ class Mixture:
         logits, absent = self.tables
         sizes = self.sizes + SMALLEST_SIZE
         indptr = rows.indptr[block.start : block.stop + 1]
-        joint, log_density = np.empty((len(indptr) - 1, len(sizes))), np.empty(len(indptr) - 1)
+        joint, log_density = aligned_zeros(len(indptr) - 1, len(sizes)), np.empty(len(indptr) - 1)
         removed = self.removed(rows.keys[block], copies) if copies else None
         series = self._series if copies else None
         base = absent + np.log(sizes)

@@ -14,6 +14,7 @@ from astray.errors import InputError
 from astray.kernels import in_threads, kernel, row_slices
 
 _SALT = np.uint64(0x2545F4914F6CDD1D)
+_MIN_HASH_BITS = np.uint64(12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +36,8 @@ class Rows:
         columns = column_keys(matrix, columns)
         known = np.sort(columns) if known is None else known
         indptr, indices = (
-            np.require(matrix.indptr, np.int64, "CW"),
-            np.require(matrix.indices, np.int32, "CW"),
+            np.require(matrix.indptr, np.int64, ["C", "W"]),
+            np.require(matrix.indices, np.int32, ["C", "W"]),
         )
         keys = np.empty(matrix.shape[0], np.uint64)
         in_threads(_row_keys, row_slices(indptr), indptr, indices, columns, keys)
@@ -107,7 +108,7 @@ def binary_matrix(table: Any, names: Any = None) -> sp.csr_array[Any]:
 
 def column_keys(matrix: Any, columns: Keys | None) -> Keys:
     """The given keys of the matrix's columns, or else their numbers."""
-    return np.require(np.arange(matrix.shape[1]) if columns is None else columns, np.uint64, "CW")
+    return np.require(np.arange(matrix.shape[1]) if columns is None else columns, np.uint64, ["C", "W"])
 
 
 def find(known: Keys, keys: Keys) -> Ints:
@@ -124,10 +125,12 @@ def find(known: Keys, keys: Keys) -> Ints:
 @kernel
 def _row_keys(start: int, stop: int, indptr: Ints, indices: Ints, columns: Keys, keys: Keys) -> None:
     for row in range(start, stop):
-        key = np.uint64(0)
+        key, least = np.uint64(0), ~np.uint64(0)
         for entry in range(indptr[row], indptr[row + 1]):
-            key += mix(columns[indices[entry]] + _SALT)
-        keys[row] = key
+            hashed = mix(columns[np.uint64(indices[np.uint64(entry)])] + _SALT)
+            key, least = key + hashed, min(least, hashed)
+        # With a min-hash in the top bits, rows in order of key share columns, which so stay in the cache.
+        keys[row] = key >> _MIN_HASH_BITS | least << (np.uint64(64) - _MIN_HASH_BITS)
 
 
 @kernel

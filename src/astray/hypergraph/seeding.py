@@ -36,7 +36,7 @@ class Seeds:
         self._rng = rng
         self._nearest = np.zeros(len(chosen), np.int64)
         self._distances = np.full(len(chosen), 2.0)
-        self._marks = np.zeros(rows.width, np.uint8)
+        self._marks = np.zeros(rows.width, np.int8)
         self._count = 0
 
     def assignment(self, components: int) -> Ints:

@@ -8,12 +8,15 @@ import math
 import numpy as np
 
 from astray.arrays import Floats, Ints
+from astray.hypergraph.lanes import LANES, add_lanes, four_places
 from astray.kernels import kernel
 
 # A component under e^-32 (1e-14) of a row's likeliest gets none of it, so the M step skips most components.
 NEGLIGIBLE = -32.0
 COLUMN_BLOCK = 1024
 _UNDERFLOW = 1e-200
+_TILE = 128
+_TAYLOR = np.array([1 / math.factorial(order) for order in range(13, -1, -1)])
 
 
 @kernel
@@ -46,42 +49,62 @@ def fill_logits(
 def fill_joint(
     start: int, stop: int, indptr: Ints, indices: Ints, logits: Floats, base: Floats, joint: Floats
 ) -> None:
-    """ln α_k f_k(x) = base_k + Σ_{j∈x} logit θ_kj."""
+    """ln α_k f_k(x) = base_k + Σ_{j∈x} logit θ_kj, into a `joint` of zeros."""
     components = len(base)
+    whole = components - components % LANES
     for row in range(start, stop):
-        out = joint[row]
-        for k in range(components):
-            out[k] = base[k]
-        entry, end = indptr[row], indptr[row + 1]
-        while entry + 4 <= end:  # Four columns at once overlap their cache misses.
-            a, b = np.uint64(indices[entry]), np.uint64(indices[entry + 1])
-            c, d = np.uint64(indices[entry + 2]), np.uint64(indices[entry + 3])
-            for k in range(components):
-                out[k] += (logits[a, k] + logits[b, k]) + (logits[c, k] + logits[d, k])
-            entry += 4
-        for rest in range(entry, end):
-            a = np.uint64(indices[rest])
-            for k in range(components):
-                out[k] += logits[a, k]
+        low, high = indptr[row], indptr[row + 1]
+        rest = high - ((high - low) & 3)
+        for k in range(0, whole, LANES):
+            place = (row * components + k,)
+            add_lanes(joint, place, base, (k,))
+            for entry in range(low, rest, 4):
+                add_lanes(joint, place, logits, four_places(indices, entry, components, k))
+            for entry in range(rest, high):
+                add_lanes(joint, place, logits, (indices[np.uint64(entry)] * components + k,))
+        for k in range(whole, components):
+            total = base[k]
+            for entry in range(low, high):
+                total += logits[np.uint64(indices[np.uint64(entry)]), np.uint64(k)]
+            joint[row, k] = total
 
 
 @kernel
 def normalise(start: int, stop: int, joint: Floats, log_density: Floats) -> None:
     """Turn each row of ln α_k f_k(x) into the components' shares of it, and note ln f(x)."""
     components = joint.shape[1]
-    for row in range(start, stop):
-        top, total = joint[row, 0], 0.0
-        for k in range(components):
-            top = max(top, joint[row, k])
-        for k in range(components):
-            gap = joint[row, k] - top
-            share = math.exp(gap) if gap > NEGLIGIBLE else 0.0
-            joint[row, k] = share
-            total += share
-        scale = 1 / total
-        for k in range(components):
-            joint[row, k] *= scale
-        log_density[row] = top + math.log(total)
+    for low in range(start, stop, _TILE):
+        tile, tops = joint[low : min(low + _TILE, stop)], log_density[low:]
+        for row in range(len(tile)):
+            tops[row] = tile[row, 0]
+        for k in range(components):  # Down the tile, so that no comparison waits for the one before.
+            for row in range(len(tile)):
+                tops[row] = max(tops[row], tile[row, k])
+        for row in range(len(tile)):
+            top = tops[row]
+            for k in range(components):
+                tile[row, k] -= top
+        _exponentiate(tile.reshape(tile.size))
+        for row in range(len(tile)):
+            total = 0.0
+            for k in range(components):
+                total += tile[row, k]
+            scale = 1 / total
+            for k in range(components):
+                tile[row, k] *= scale
+            tops[row] += math.log(total)
+
+
+@kernel
+def _exponentiate(gaps: Floats) -> None:
+    """e^x = (e^(x/64))^64 by Taylor's series, to 1e-13, or 0 if negligible. `math.exp` has no SIMD."""
+    for place in range(len(gaps)):
+        small, value = max(gaps[place], NEGLIGIBLE) / 64, 0.0
+        for order in range(len(_TAYLOR)):
+            value = value * small + _TAYLOR[order]
+        for _ in range(6):
+            value *= value
+        gaps[place] = value if gaps[place] > NEGLIGIBLE else 0.0
 
 
 @kernel
@@ -95,15 +118,39 @@ def add_counts(
     counts: Floats,
     sizes: Floats,
 ) -> None:
-    """Add each row's weight, by its shares, to the counts and sizes of the components from start to stop."""
-    added = np.zeros(stop - start)
-    for row in range(len(weights)):
-        for k in range(start, stop):
-            amount = shares[row, np.uint64(k)] * weights[row]
-            if amount > 0:
-                added[k - start] += amount
-                own = counts[k]
-                for entry in range(indptr[row], indptr[row + 1]):
-                    own[np.uint64(indices[np.uint64(entry)])] += amount
-    for k in range(start, stop):
-        sizes[k] += added[k - start]
+    """Add each row's weight, by its shares, to these groups of components.
+
+    `counts` is by group, column and lane, so that no two threads write to one cache line.
+    """
+    _, width, lanes = counts.shape
+    amounts, sums, added = np.zeros((_TILE, LANES)), np.zeros(_TILE), np.zeros((stop - start, LANES))
+    for low in range(0, len(weights), _TILE):
+        rows = min(_TILE, len(weights) - low)
+        for group in range(start, stop):
+            first = group * lanes
+            used = min(lanes, shares.shape[1] - first)
+            # A tile at a time, as a vector load just after the scalar stores would wait for them.
+            for row in range(rows):
+                total, weight = 0.0, weights[low + row]
+                for lane in range(used):
+                    amount = shares[np.uint64(low + row), np.uint64(first + lane)] * weight
+                    amounts[row, lane] = amount
+                    total += amount
+                sums[row] = total
+            for row in range(rows):
+                if sums[row] == 0:
+                    continue
+                own, begin, end = (row * LANES,), indptr[low + row], indptr[low + row + 1]
+                add_lanes(added, ((group - start) * LANES,), amounts, own)
+                if lanes == 1:
+                    amount = sums[row]
+                    for entry in range(begin, end):
+                        counts[group, np.uint64(indices[np.uint64(entry)]), 0] += amount
+                    continue
+                rest = end - ((end - begin) & 3)
+                for entry in range(begin, rest, 4):
+                    add_lanes(counts, four_places(indices, entry, LANES, first * width), amounts, own)
+                for entry in range(rest, end):
+                    add_lanes(counts, (indices[np.uint64(entry)] * LANES + first * width,), amounts, own)
+    for k in range(start * lanes, min(stop * lanes, len(sizes))):
+        sizes[k] += added[k // lanes - start, k % lanes]
