@@ -36,7 +36,7 @@ class Trailing:
 
 @kernel
 def _q_values(steps: Ints, grid: Floats, level: float) -> Floats:
-    """Benjamini and Hochberg's q-value of each step after the first window; 1 where p alone is over the level."""
+    """The q-value of each step after the first window, or 1 where p alone is over the level."""
     counts = np.zeros(len(grid), np.int64)
     q_values = np.ones(len(steps) - TRAILING)
     coarsest = 0

@@ -72,7 +72,7 @@ class RouteSource:
         except InputError:
             from astray.readers.edges import refuse_edge_lists
 
-            refuse_edge_lists(found)
+            refuse_edge_lists([item for item in found if not recognise(item, options)])
             raise
         self.ledger = self.new_ledger()
         """The account of the latest reading."""

@@ -1,4 +1,4 @@
-"""`astray demo`: a campaign with known incidents, written as RIPE Atlas JSON and scanned as any other file."""
+"""`astray demo`: a campaign with known incidents, written as RIPE Atlas JSON and scanned as any file is."""
 
 from dataclasses import dataclass
 from pathlib import Path

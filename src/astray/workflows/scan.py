@@ -73,9 +73,8 @@ def scan(
         judged, links, route_findings = _judge(census, job, model, runner)
         found, marks = route_events([batch.flagged for batch in judged], census.detector, model)
         if step:
-            timeline, changed = follow(
-                track(route_snapshots(links, step), "Comparing windows"), method=method
-            )
+            snapshots = route_snapshots(links, step, census.ledger)
+            timeline, changed = follow(track(snapshots, "Comparing windows"), method=method)
             found += changed
         view.name_ases(found)
         events = shown(found, wanted)

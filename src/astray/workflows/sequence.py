@@ -1,15 +1,17 @@
 """The parts of a scan that must see the routes in order of time: events, and the series of graphs."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
 from astray.data.snapshot import Snapshot
+from astray.data.windows import check_count, moment, stray_limits
 from astray.detect.detector import detector
 from astray.detect.event import Event
 from astray.detect.route_graphs import RouteGraphs
+from astray.readers.ledger import Ledger
 from astray.workflows.scratch import Sorted, regroup
 
 MARKS = pl.Schema({"_batch": pl.Int32(), "_row": pl.UInt32(), "event": pl.String()})
@@ -20,26 +22,27 @@ def route_events(
 ) -> tuple[list[Event], pl.DataFrame]:
     """The events of the flagged routes, and the event of each route."""
     builder = detector(detector_name).Builder()
-    events: list[Event] = []
     marks = [MARKS.to_frame()]
     for rows in regroup(flagged, "_hour"):
         rows = rows.sort("time", maintain_order=True)
         marks.append(rows.select("_batch", "_row", event=builder.feed(model, rows)).cast(MARKS))
-    events += builder.advance(None)
-    return [event for event in events if event.status == "closed"], pl.concat(marks)
+    return [event for event in builder.advance(None) if event.status == "closed"], pl.concat(marks)
 
 
-def route_snapshots(links: Sequence[Sorted], window: timedelta) -> Iterator[Snapshot]:
-    """The graph of the routes in force in each window, empty windows included."""
+def route_snapshots(links: Sequence[Sorted], window: timedelta, ledger: Ledger) -> Iterator[Snapshot]:
+    """The graph of the routes in force in each window, empty windows included and stray dates left off."""
+    sizes = pl.concat(table.sizes for table in links).group_by("value").sum().sort("value")
+    if sizes.is_empty():
+        return
+    due, last = map(moment, stray_limits(sizes["value"].to_physical().to_numpy(), sizes["len"].to_numpy()))
+    check_count((last - due) // window + 1, window)
+    if strays := int((~sizes["value"].is_between(due, last)).sum()):
+        ledger.note(f"windows with stray dates, scored but left off the timeline: {strays:,}")
     graphs = RouteGraphs(window)
-    due: datetime | None = None
     for frame in regroup(links, "window"):
         at = 0
         for count, start in frame["window"].rle().struct.unnest().iter_rows():
-            if start is not None:
-                while due is not None and due < start:
-                    yield graphs.step(due, frame.clear())
-                    due += window
-                yield graphs.step(start, frame.slice(at, count))
-                due = start + window
+            while due <= start <= last:
+                yield graphs.step(due, frame.slice(at, count if due == start else 0))
+                due += window
             at += count

@@ -42,7 +42,7 @@ class Clock:
         due, self.start = self.start, start
         if due is None or due == start:
             return
-        rows, self.rows = pl.concat(self.rows, rechunk=True), []
+        rows, self.rows = pl.concat(self.rows, how="diagonal", rechunk=True), []
         yield due, rows
         for before in range(min(MOST_EMPTY_WINDOWS, (start - due) // self.window - 1), 0, -1):
             yield start - before * self.window, rows.clear()
@@ -51,7 +51,7 @@ class Clock:
         """Add to the open window."""
         self.rows.append(rows)
         if len(self.rows) > 64:
-            self.rows = [pl.concat(self.rows, rechunk=True)]
+            self.rows = [pl.concat(self.rows, how="diagonal", rechunk=True)]
 
     def _starts(self, times: pl.Series) -> pl.Series:
         starts = window_starts(times.to_physical().fill_null(0).to_numpy(), self.window)

@@ -1,9 +1,9 @@
-"""From records to events, with the code of `scan` and `changes`. How records are cut into calls changes nothing."""
+"""From records to events, with the code of `scan` and `changes`, however the records are cut into calls."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -80,7 +80,15 @@ class EdgeEngine(Engine):
 
     def _snapshot(self, start: datetime, rows: pl.DataFrame) -> Snapshot:
         limits = ((time - EPOCH) // MICROSECOND for time in (start, start + self.clock.window))
-        return window_snapshot(Edges.of_frame(rows, self._options), np.arange(len(rows)), *limits)
+        edges = replace(Edges.of_frame(rows, self._options), steps=is_step(start))
+        # The watch began somewhere inside its first window.
+        partial = self._monitor.reading is None and not edges.steps and not self._options.cumulative
+        return window_snapshot(edges, slice(None), *limits, partial=partial)
+
+
+def is_step(time: datetime) -> bool:
+    """Whether a time stands for a plain number, each unit of which the readers hold as a second."""
+    return time.year == EPOCH.year
 
 
 @dataclass(frozen=True)

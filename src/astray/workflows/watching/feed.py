@@ -25,6 +25,7 @@ from astray.workflows.watching.records import TABLES, by_line, format_of, parse
 CHUNK = 1 << 24
 LONGEST_LINE = 1 << 28
 OPENING_LINES = 60
+LONGEST_OPENING = 1 << 18
 POLL_SECONDS = 0.2
 _LINE_NUMBER = re.compile(r"(?<=, line )\d+")
 Chunk = tuple[str, pl.DataFrame]
@@ -59,9 +60,11 @@ class Feed:
             frame, known, ledger = pl.DataFrame(), Ledger(), Ledger(skip_bad=True)
             ledger.bad(name, f"line {cursor.opening.count(10) + 1}", str(error).rstrip("."))
         self._report(ledger, known.skipped if cursor.passed else 0, cursor.lines - cursor.opening.count(10))
-        if cursor.input_format in TABLES and cursor.offset == len(cursor.opening):
-            wanted = max(0, OPENING_LINES - cursor.lines)
-            cursor.opening += b"".join(line + b"\n" for line in data.split(b"\n", wanted)[:-1])
+        if cursor.offset == len(cursor.opening):
+            wanted = max(0, (OPENING_LINES if cursor.input_format in TABLES else 2) - cursor.lines)
+            cursor.opening += b"".join(
+                line + b"\n" for line in data[:LONGEST_OPENING].split(b"\n", wanted)[:-1]
+            )
         fresh = frame[max(0, cursor.rows - cursor.passed) :]
         cursor.offset, cursor.lines = cursor.offset + len(data), cursor.lines + data.count(10)
         cursor.passed += len(frame)
@@ -125,13 +128,14 @@ class FileFeed(Feed):
                 file.cursor.size = file.item.size
             except Unfinished:
                 self._tried[file.item.name] = attempt
+                continue
             except (InputError, FileNotFoundError) as error:
                 if not Path(file.item.path).exists():  # It was moved as we read: the next poll finds it.
                     continue
                 if self._single:
                     raise
                 self._leave_out(file, str(error))
-                self._tried[file.item.name] = attempt
+            yield file.cursor.input_format, pl.DataFrame()  # That the file is done is worth saving.
 
     def _read(self, file: Growing) -> Iterator[Chunk]:
         item, cursor = file.item, file.cursor

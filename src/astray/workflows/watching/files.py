@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 from astray.readers.input import Input
@@ -38,7 +39,7 @@ class Cursor:
     lines: int = 0
     passed: int = 0
     opening: bytes = b""
-    """A table's first lines, which show how to read the later ones."""
+    """Its first lines, which show how to read the later ones."""
     skipped: int = 0
 
 
@@ -73,7 +74,7 @@ class Files:
         found = dict(_statuses(self._rotations() if single else self._contents()))
         held = self._match(found)
         order = {id(cursor): number for number, cursor in enumerate(self._cursors)}
-        new = sorted(found.keys() - held.keys(), key=natural)
+        new = sorted(found.keys() - held.keys(), key=lambda name: _turn(name, found))
         if single:  # Only copies that were rotated out since we last looked, the oldest first.
             since = max((cursor.modified for cursor in self._cursors if cursor.mark[0]), default=float("inf"))
             new = [name for name in new if name == str(self._path) or self._missed(name, found[name], since)]
@@ -132,6 +133,12 @@ class Files:
             return False
         start = _input(name, status).start(MARKED)
         return not any(c.mark[0] and crc32(start[: c.mark[0]]) == c.mark[1] for c in self._cursors)
+
+
+def _turn(name: str, found: Container[str]) -> tuple[Any, int]:
+    """Natural order, but `log.2` and `log.1` come before `log`."""
+    rotated = re.fullmatch(r"(.+)\.(\d{1,3})(\.\w+)?", name)
+    return (natural(rotated[1]), -int(rotated[2])) if rotated and rotated[1] in found else (natural(name), 1)
 
 
 def _statuses(names: Iterator[str]) -> Iterator[tuple[str, os.stat_result]]:

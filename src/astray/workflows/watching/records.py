@@ -33,7 +33,9 @@ def format_of(item: Input, options: ReadOptions) -> str | None:
         return name
     try:
         return (
-            name if name == "matrix" or "time" not in edge_table(item, options, third="time").roles else EDGES
+            name
+            if name == "matrix" or "time" not in edge_table(item, options, third="time").columns
+            else EDGES
         )
     except InputError:
         return name
@@ -52,6 +54,9 @@ def by_line(start: bytes, input_format: str) -> bool:
 def parse(item: Input, input_format: str, options: ReadOptions, ledger: Ledger) -> Iterator[pl.DataFrame]:
     """The records, as frames of routes or of edges."""
     if input_format == EDGES:
-        yield read_edges([edge_table(item, options, third="time")], options, ledger).frame()
+        edges = read_edges([edge_table(item, options, third="time")], options, ledger)
+        if len(edges) and edges.times is None:
+            raise InputError(f"{item.name}: a watch needs a time on each edge. Name it with --columns.")
+        yield edges.frame()
     else:
         yield from (batch.frame for batch in reader(input_format).read([item], options, ledger))

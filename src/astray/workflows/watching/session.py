@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -23,12 +23,13 @@ from astray.workflows.intake import is_bgp
 from astray.workflows.learn import check_alike
 from astray.workflows.view import View
 from astray.workflows.watching.clock import Clock
-from astray.workflows.watching.engines import EdgeEngine, Engine, Judging, Memory, RouteEngine
+from astray.workflows.watching.engines import EdgeEngine, Engine, Judging, Memory, RouteEngine, is_step
 from astray.workflows.watching.files import Cursor
 from astray.workflows.watching.records import EDGES
 from astray.workflows.watching.state import StateFolder
 
 WINDOWS = {"routes": timedelta(hours=1), "BGP routes": timedelta(minutes=15), EDGES: timedelta(hours=1)}
+FUTURE = timedelta(days=2)
 SAVE_SECONDS = 1.0
 # Saving takes at most this share of the time.
 SAVE_SHARE = 0.05
@@ -75,10 +76,11 @@ class Session:
     def take(self, input_format: str, frame: pl.DataFrame) -> Iterator[Event]:
         """The events of these records, each given once it is on the disk."""
         self._unsaved = True
+        frame = self._without_future(frame) if len(frame) else frame
         if frame.is_empty():
             return
         following = EDGES if input_format == EDGES else "BGP routes" if is_bgp(Routes(frame)) else "routes"
-        self._engine = self._engine or self._begin(following)
+        self._engine = self._engine or self._begin(following, frame["time"][0])
         if following != self.saved.following:
             self.saved.ledger.pass_over(following, len(frame))
             warn(f"Passed over {len(frame):,} {following}: this watch follows {self.saved.following}.")
@@ -112,6 +114,16 @@ class Session:
             lines.append(f"events hidden by --only or --ignore: {self.saved.hidden:,}")
         return lines
 
+    def _without_future(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """One such record would make all the others late for good."""
+        future = (frame["time"] > datetime.now(UTC) + FUTURE).fill_null(False)
+        if not future.any():
+            return frame
+        cause = f"a record is dated {frame.filter(future)['time'][0]:%Y-%m-%d}, in the future"
+        self.saved.ledger.add(Ledger(skipped=int(future.sum()), skipped_examples=[f"{cause}."]))
+        warn(f"Skipped: {cause}.")
+        return frame.filter(~future)
+
     def _shows(self, event: Event) -> bool:
         shown = self.saved.shown
         if event.id in shown:
@@ -125,7 +137,7 @@ class Session:
             shown.append(event.id)
         return passes
 
-    def _begin(self, following: str) -> Engine:
+    def _begin(self, following: str, first: datetime | None) -> Engine:
         saved, settings = self.saved, self._settings
         saved.following, saved.cumulative = following, settings.options.cumulative
         saved.by, saved.routers = settings.view.by, settings.view.routers
@@ -136,6 +148,8 @@ class Session:
             window = window or (timedelta(seconds=learnt.window) if learnt.window else None)
         elif following != EDGES:
             saved.detector = choose_detector(settings.detector, following == "BGP routes")
+        elif first and is_step(first):
+            window = window or timedelta(seconds=1)
         return self._start(Memory(Clock(window or WINDOWS[following])))
 
     def _start(self, memory: Memory) -> Engine:

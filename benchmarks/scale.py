@@ -1,0 +1,60 @@
+"""`scan` at 50 million routes on the local cores, and on one and two Dask workers."""
+
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from distributed import Client
+
+import astray
+from astray.simulate.campaigns import Campaign
+from benchmarks.harness import ASTRAY, DATA, command, figure, speedup
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+ONE_THREAD = {"POLARS_MAX_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
+
+
+@contextmanager
+def cluster(workers, folder):
+    """The address of a scheduler on loopback with so many single-thread workers."""
+    contact = folder / f"scheduler-{workers}.json"
+    with ExitStack() as stack:
+        for words in [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * workers]:
+            line = [sys.executable, "-m", "dask", *words, "--scheduler-file", contact, *LOOPBACK]
+            process = subprocess.Popen(line, stderr=subprocess.DEVNULL, env=os.environ | ONE_THREAD)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+        with Client(scheduler_file=contact, timeout=60) as client:
+            client.wait_for_workers(workers)
+            yield client.scheduler.address
+
+
+def on_workers(folder):
+    dumps, times = DATA / "routes/bgp/youtube-2008", {}
+    for workers in (1, 2):
+        with cluster(workers, folder) as address:
+            scan = [*ASTRAY, "scan", dumps, "--scheduler", address, "-o", folder / "out"]
+            times[workers] = min(command(scan)[0] for _ in range(2))
+    speedup("YouTube dumps: two single-thread workers against one", times[2], times[1], 1.6)
+
+
+def locally(folder, millions):
+    campaign = Campaign(sources=200, targets=50, rounds=100 * millions, networks=200, silent=0.005)
+    astray.convert(campaign.batches(), table := folder / "routes.parquet")
+    elapsed, peak = command([*ASTRAY, "scan", table, "-o", folder / "out"])
+    rate = f"{elapsed:.0f} s, {millions * 1e6 / elapsed:,.0f} routes a second"
+    figure(f"Peak memory of `scan` on {millions} million routes", f"{peak / 1000:.1f} GB", "4 GB", rate)
+
+
+def main():
+    with TemporaryDirectory() as folder:
+        on_workers(Path(folder))
+        for millions in (5, 50):
+            locally(Path(folder), millions)
+
+
+if __name__ == "__main__":
+    main()
