@@ -1,10 +1,8 @@
 """Wide 0/1 tables, as text or Parquet, and `.npz` matrices. Each row is a set of the columns that hold 1."""
 
 import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,28 +14,28 @@ from astray.data.cells import LINE, Fault, find_roles, without_faults
 from astray.data.hops import canonical_hops
 from astray.data.route_columns import TIME_NAMES
 from astray.data.routes import DEFAULT_SOURCE, Routes
+from astray.data.times import TimeColumn
 from astray.errors import InputError, LimitError
 from astray.readers.edge_columns import is_edge_header
 from astray.readers.input import Input
 from astray.readers.layout import NUMBER, Layout
 from astray.readers.ledger import Ledger
+from astray.readers.matrix_files import npz_matrix
 from astray.readers.options import ReadOptions
 from astray.readers.route_formats import BATCH
 from astray.readers.route_table import gathered
-from astray.readers.tables import Table, is_companion, is_parquet, time_column
+from astray.readers.tables import PARQUET, Table, is_companion, is_parquet, time_column
 
-LARGEST_NPZ = 8 << 30
-"""The most bytes that an `.npz` file may unpack to."""
 _ONE, _ZERO = r"(?i)^(?:1(?:[.,]0*)?(?:e\+00)?|true)$", r"(?i)^(?:0(?:[.,]0*)?(?:e\+00)?|false)$"
 _BIT = re.compile(r"(?i:[01](?:[.,]0*)?(?:e\+00)?|true|false)")
 _TWO_BITS = re.compile(rf'(?m)(?:^|[\s,;|"]){_BIT.pattern}[ \t,;|"]+{_BIT.pattern}(?![\w.])')
-_ZIP = b"PK\x03\x04"
+_ARRAYS = (b"PK\x03\x04", b"\x93NUMPY")
 
 
 def recognises(start: bytes, head: str, item: Input) -> bool:
     """Whether the file is an `.npz`, or a table of 0 and 1 but for a few columns of text."""
-    if start.startswith(_ZIP):
-        return b".npy" in start[:200]
+    if start.startswith(_ARRAYS):
+        return b".npy" in start[:200] or b"NUMPY" in start[:6]
     if not (is_parquet(start) or _TWO_BITS.search(head) or head.count("\n") < 2):
         return False
     try:
@@ -58,7 +56,10 @@ def recognises(start: bytes, head: str, item: Input) -> bool:
 
 def read(inputs: Sequence[Input], options: ReadOptions, ledger: Ledger) -> Iterator[Routes]:
     """The sets of these files."""
-    readers = ((_of_npz if item.start(4) == _ZIP else _of_table)(item, options, ledger) for item in inputs)
+    readers = (
+        (_of_npz if item.start(6).startswith(_ARRAYS) else _of_table)(item, options, ledger)
+        for item in inputs
+    )
     return gathered(batch for batches in readers for batch in batches)
 
 
@@ -107,20 +108,47 @@ def _of_table(item: Input, options: ReadOptions, ledger: Ledger) -> Iterator[Rou
     ledger.note(
         f"0/1 columns: {len(names):,}" + ", and a time" * len(timed) + f"; not used: {unused}" * (unused > 0)
     )
-    for frame in table.frames(members | timed, ledger):
-        ones, fault = _ones([frame[name] for name in members])
-        rows, faults = frame.select(LINE, hops=set_strings(ones, names)), [fault]
-        if timed:
-            cells = frame["time"]
-            rows = rows.with_columns(time=clock.read(cells, table.row_namer(frame)))
-            faults.append((rows["time"].is_null() & cells.is_not_null(), cells, '"{}" is not a time'))
-        yield as_sets(without_faults(rows, faults, table.complain_to(ledger)), item, options)
+    if table.layout.separator == PARQUET:
+        for frame in table.frames(members | timed, ledger):
+            yield as_sets(_rows(table, frame, names, clock, ledger), item, options)
+        return
+    for first, block in table.blocks(ledger):
+        if (ones := _plain_ones(block, table.layout, len(names))) is not None:
+            rows = set_strings(ones, names).to_frame("hops").with_row_index(LINE, first)
+        else:
+            rows = _rows(table, table.frame(block, first, members | timed, ledger), names, clock, ledger)
+        yield as_sets(rows, item, options)
+
+
+def _plain_ones(block: bytes, layout: Layout, members: int) -> sp.csr_array[Any] | None:
+    """The matrix, if every line is just single digits 0 and 1 with one separator between them."""
+    if members != layout.width or len(block) % (2 * members):
+        return None
+    cells = np.frombuffer(block, np.uint8).reshape(-1, members, 2)
+    digits, between = cells[:, :, 0] - np.uint8(ord("0")), cells[:, :, 1]
+    parted = (between[:, :-1] == ord(layout.separator)).all() and (between[:, -1] == ord("\n")).all()
+    return sp.csr_array(digits) if parted and digits.max() <= 1 else None
+
+
+def _rows(
+    table: Table, frame: pl.DataFrame, names: pl.Series, clock: TimeColumn, ledger: Ledger
+) -> pl.DataFrame:
+    """The sound rows of a frame whose first columns are the members."""
+    ones, fault = _ones(frame.get_columns()[: len(names)])
+    rows, faults = frame.select(LINE, hops=set_strings(ones, names)), [fault]
+    if "time" in frame:
+        cells = frame["time"]
+        rows = rows.with_columns(time=clock.read(cells, table.row_namer(frame)))
+        faults.append((rows["time"].is_null() & cells.is_not_null(), cells, '"{}" is not a time'))
+    return without_faults(rows, faults, table.complain_to(ledger))
 
 
 def _ones(columns: Sequence[pl.Series]) -> tuple[sp.csr_array[Any], Fault]:
     """The matrix of the cells that hold 1, and the rows with a cell that is neither 0 nor 1."""
     shape = len(columns), len(columns[0])
-    cells = pl.concat([column.cast(pl.String, strict=False) for column in columns]).fill_null("")
+    cells = pl.concat(
+        [column if column.dtype == pl.String else column.cast(pl.String) for column in columns]
+    ).fill_null("")
     ones, zeros = cells == "1", cells == "0"
     if not (ones | zeros).all():
         ones, zeros = cells.str.contains(_ONE), cells.str.contains(_ZERO)
@@ -148,7 +176,7 @@ def as_sets(rows: pl.DataFrame, item: Input, options: ReadOptions) -> Routes:
 def _of_npz(item: Input, options: ReadOptions, ledger: Ledger) -> Iterator[Routes]:
     with item.plain(ledger) as path:
         try:
-            rows = binary_rows(_npz_matrix(path, item, ledger))
+            rows = binary_rows(npz_matrix(path, item, ledger, ("X",)))
         except LimitError:
             raise
         except Exception as error:  # NumPy, SciPy, zipfile and zlib each have their own.
@@ -158,23 +186,3 @@ def _of_npz(item: Input, options: ReadOptions, ledger: Ledger) -> Iterator[Route
     for first in range(0, rows.shape[0], BATCH):
         hops = set_strings(rows[first : first + BATCH], names)
         yield as_sets(pl.DataFrame({"hops": hops}).with_row_index(LINE, first + 1), item, options)
-
-
-def _npz_matrix(path: Path, item: Input, ledger: Ledger) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > LARGEST_NPZ:
-            raise LimitError(
-                f"{item.name} unpacks to more than {LARGEST_NPZ >> 30} GiB. Save it as a sparse matrix."
-            )
-    with np.load(path, allow_pickle=False) as arrays:
-        if "format" in arrays and "shape" in arrays:
-            matrix = sp.load_npz(path)
-            if hasattr(matrix, "check_format"):
-                matrix.check_format(full_check=True)
-            return matrix
-        names = ["X"] if "X" in arrays else [name for name in arrays if arrays[name].ndim == 2]
-        if len(names) != 1:
-            raise InputError(f"it has {len(names)} arrays of two dimensions. Save just one, or name it X.")
-        if others := [name for name in arrays if name != names[0]]:
-            ledger.note(f"array {names[0]}; not used: {', '.join(others)}")
-        return arrays[names[0]]

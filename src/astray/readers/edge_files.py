@@ -55,5 +55,8 @@ def refuse_routes(inputs: Sequence[Input]) -> None:
     from astray.readers.route_formats import recognise
 
     for item in inputs[:_FILES_TO_ASK]:
-        if recognise(item, ReadOptions()) not in (None, "matrix", "sets"):
+        name = recognise(item, ReadOptions())
+        if name == "table":  # Damaged Parquet passes for one, and raises here.
+            Table.of(item, is_edge_header)
+        if name not in (None, "matrix", "sets"):
             raise holds_routes(item)

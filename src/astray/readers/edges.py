@@ -130,7 +130,9 @@ def _sound_frames(
             read["time"] = clock.read(cells, table.row_namer(frame))
             faults.append((cells.is_null(), cells, "the time is missing"))
             faults.append((read["time"].is_null(), cells, '"{}" is not a time'))
-        if (cells := _weight_cells(frame)) is not None:
+        if (cells := _weight_cells(frame)) is None:
+            frame = frame.drop("weight", strict=False)
+        else:
             read["weight"] = weights = numbers.read(cells)
             faults += numbers.faults("weight", cells, weights)
             if not (options.signed or options.cumulative) and (weights < 0).any():

@@ -195,6 +195,8 @@ def _bare_layout(data: Sequence[Line], separators: Sequence[str]) -> Layout:
 
 def _separator(lines: Sequence[str], separators: Sequence[str]) -> tuple[str, int]:
     """The separator that gives the most lines one width, and that width."""
+    if BLANKS in separators and all(line.endswith("}") and " {" in line for line in lines):
+        separators = [BLANKS]  # As networkx writes edges, with commas among their attributes.
     fits = {separator: _fit(lines, separator) for separator in separators}
     best = max(fits, key=lambda separator: (fits[separator][0] > 0, separator != BLANKS, fits[separator][0]))
     if best != BLANKS and BLANKS in fits and _blanks_win(lines, best, fits[BLANKS][0] - fits[best][0]):

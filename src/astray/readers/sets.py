@@ -44,11 +44,14 @@ def recognises(start: bytes, head: str, item: Input) -> bool:
 
 
 def _is_table(rows: Sequence[Sequence[str]]) -> bool:
-    """Whether rows of one width are edges or measurements: pairs, a few numbers, or rows with repeats."""
+    """Whether rows of one width are edges or measurements: in a table, a value keeps to its column."""
     width, count = Counter(map(len, rows)).most_common(1)[0]
     if count < 0.9 * len(rows) - (len(rows) > 5):
         return False
     if width <= 2 or (width <= 4 and any(NUMBER.fullmatch(cell) for cell in rows[-1])):
+        return True
+    columns = Counter(cell for column in zip(*rows, strict=False) for cell in set(column))
+    if sum(count > 1 for count in columns.values()) < 0.1 * len(columns):
         return True
     filled = [[cell for cell in row if cell and cell != "*"] for row in rows]
     return 2 * sum(len(set(row)) < len(row) for row in filled) > len(rows)

@@ -24,6 +24,9 @@ from astray.readers.inputs import Inputs
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
 
+# The years 2000 to 2040 as a spreadsheet counts days, when each is held as a second.
+_SERIAL_DATES = (36_526 * 10**6, 51_136 * 10**6)
+
 
 @dataclass(frozen=True, eq=False)
 class _Timeline:
@@ -145,6 +148,10 @@ def _cut(edges: Edges, times: Ints, window: timedelta | None, ledger: Ledger) ->
         starts, partial = np.arange(first, last + 1, length), windows.partial_ends(ticks, window)
     if edges.steps:
         ledger.note(f"times are plain numbers, from {_step_name(ticks[0])} to {_step_name(ticks[-1])}")
+    if edges.steps and _SERIAL_DATES[0] <= ticks[0] <= ticks[-1] <= _SERIAL_DATES[1]:
+        warn(
+            "The times are read as plain numbers. If they are a spreadsheet's dates, name the column `date`."
+        )
     if edges.steps and window:
         ledger.note(f"a window of {format_duration(window)} is {window.total_seconds():g} of those numbers")
     bounds = np.searchsorted(times, np.r_[ticks[0], starts[1:], ticks[-1] + 1])

@@ -143,14 +143,18 @@ class Table:
         if self.layout.separator == PARQUET:
             yield from self._parquet_frames(columns, ledger)
             return
+        for first, block in self.blocks(ledger):
+            yield self.frame(block, first, columns, ledger)
+
+    def frame(self, block: bytes, first: int, columns: Mapping[str, int], ledger: Ledger) -> pl.DataFrame:
+        """The rows of one of `blocks`, as `frames` gives them."""
         complain, rest = self.complain_to(ledger), columns.get("hops") == self.layout.width - 1
-        for first, block in self._blocks(ledger):
-            frame, comments = split_block(block, first, self.layout, [*columns.values()], complain, rest=rest)
-            ledger.pass_over("comment lines among the rows", comments)
-            if b"'" in block:
-                frame = frame.with_columns(pl.col(pl.String).str.replace(_DEFUSED, "$1"))
-            frame = frame.rename({str(place): role for role, place in columns.items()})
-            yield self._without_repeated_header(frame, columns)
+        frame, comments = split_block(block, first, self.layout, [*columns.values()], complain, rest=rest)
+        ledger.pass_over("comment lines among the rows", comments)
+        if b"'" in block:
+            frame = frame.with_columns(pl.col(pl.String).str.replace(_DEFUSED, "$1"))
+        frame.columns = [*columns, LINE]
+        return self._without_repeated_header(frame, columns)
 
     def _without_repeated_header(self, frame: pl.DataFrame, columns: Mapping[str, int]) -> pl.DataFrame:
         """Files joined by `cat` bring their headers along."""
@@ -159,7 +163,7 @@ class Table:
         same = [frame[role].eq_missing(names[place]) for role, place in islice(columns.items(), 4)]
         return frame.filter(~pl.all_horizontal(same)) if same[0].any() else frame
 
-    def _blocks(self, ledger: Ledger) -> Iterator[tuple[int, bytes]]:
+    def blocks(self, ledger: Ledger) -> Iterator[tuple[int, bytes]]:
         """Each block of rows with the number of its first line. A quoted cell stays in one block."""
         first, skip, held = self.layout.skip + 1, self.layout.skip, b""
         for block in self.item.blocks(ledger):
