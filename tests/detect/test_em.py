@@ -26,8 +26,8 @@ def test_flags_only_the_odd_route(model):
     assert scores["score"].is_null().arg_true().to_list() == [len(CLEAN) + 1, len(CLEAN) + 2]
     scored = scores.drop_nulls()
     np.testing.assert_allclose(scored["eta"], 1 / (1 + np.exp(-scored["score"])))
-    np.testing.assert_allclose(scored["q_value"], 1 - scored["gamma"])
-    assert scored["q_value"][-1] < 0.05
+    np.testing.assert_allclose(scored["q_value"], 1 - scored["gamma"], atol=1e-12)
+    assert 0 < scored["q_value"][-1] < 0.05
 
 
 def test_a_clean_baseline_still_flags():

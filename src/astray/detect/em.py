@@ -73,8 +73,8 @@ def score(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
     frame = _SCORES.to_frame()
     if model.mixture is not None and model.annotations is not None:
         scores = _scores(model.mixture, batch.paths, fitted)
-        gamma = model.annotations.gamma(scores)
-        frame = pl.DataFrame([scores.log_odds, scores.eta, gamma, 1 - gamma], _SCORES, orient="col")
+        q_value = model.annotations.false_share(scores)
+        frame = pl.DataFrame([scores.log_odds, scores.eta, 1 - q_value, q_value], _SCORES, orient="col")
     return _by_route(frame, batch).with_columns(flagged=(pl.col("eta") > 0.5).fill_null(False))
 
 

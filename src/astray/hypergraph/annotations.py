@@ -32,11 +32,15 @@ class Annotations:
 
     def gamma(self, scores: Scores) -> Floats:
         """γ of each scored row. The row counts as one more draw, so below all the others γ is its η."""
+        return 1 - self.false_share(scores)
+
+    def false_share(self, scores: Scores) -> Floats:
+        """1 − γ, the positive false discovery rate, which keeps its digits where γ rounds to 1."""
         below = np.searchsorted(self.levels, scores.log_density, side="right")
         normal, anomalous = _split(scores.log_odds, self.pi)
         normal = (1 - self.pi) * (self.normal[below] + normal)
         anomalous = self.pi * (self.anomalous[below] + anomalous)
-        return np.asarray(anomalous / (normal + anomalous))
+        return np.asarray(normal / (normal + anomalous))
 
 
 def annotate(mixture: Mixture, draws: int = DRAWS, random_state: Any = 0) -> Annotations:
