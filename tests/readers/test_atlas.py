@@ -116,6 +116,11 @@ def test_a_failed_result_keeps_its_row():
     assert found == [("example.org", "", False)] * 2
 
 
+@pytest.mark.parametrize("rtt", [-1, 1e300, "nan"])
+def test_an_impossible_time_is_unknown(rtt):
+    assert rows(lines(result((1, reply("192.0.2.1", rtt)))))[0]["rtt"] is None
+
+
 def test_other_measurements_are_counted():
     routes = source(lines(PING, DNS, PLAIN, PING))
     assert routes.load().frame["record"].to_list() == [3]

@@ -116,6 +116,7 @@ def _routes(rows: list[Trace], source: str) -> Routes:
     )
     frame = frame.with_columns(
         time=(pl.col("time") * 1e6).round().cast(pl.Int64),
+        rtt=pl.when(pl.col("rtt").is_finite() & (pl.col("rtt") >= 0)).then("rtt"),
         source=pl.col("source").fill_null(source),
         target=pl.coalesce("target", "address"),
         protocol=pl.col("protocol").str.normalize("NFKC").str.to_lowercase().str.extract("(icmp|udp|tcp)"),
