@@ -1,13 +1,13 @@
 """The Jensen-Shannon distance between two graphs, by any method."""
 
-from math import log, sqrt
+from math import inf, log, sqrt
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from astray.data.graph import Graph, as_graph
 from astray.spectral.entropy import FORMULAS
-from astray.spectral.estimate import Estimate
-from astray.spectral.exact import CHEAP, exact_work
+from astray.spectral.estimate import Estimate, sampled
+from astray.spectral.exact import lanczos_budget
 from astray.spectral.finger import squared_norm
 from astray.spectral.laplacian import Laplacian, aligned, combined, laplacian_of, mean_density, same_density
 from astray.spectral.local import degree_shares, local_shares
@@ -79,10 +79,23 @@ class Comparer:
             return _closed_form(squared_norm(combined(a, a.scale, b, -b.scale), 0.5), method)
         if not (a.volume and b.volume):
             return _closed_form(EMPTY_DIVERGENCE, method)
-        mean = mean_density(a, b)
-        if method == "exact" or exact_work(mean) <= CHEAP:
-            return self._from_entropies(first, second, mean, "exact")
-        return Comparer("local")(first, second)
+        if method != "exact":
+            budget = inf if method == "lanczos" else 3 * lanczos_budget(a, b)
+            if budget and (estimate := self._by_lanczos(a, b, budget)):
+                return estimate
+        return self._from_entropies(first, second, mean_density(a, b), "exact")
+
+    def _by_lanczos(self, a: Laplacian, b: Laplacian, budget: float) -> Estimate | None:
+        from astray.spectral.lanczos.divergence import lanczos_divergence
+
+        tolerance = min(self.tolerance, 0.5)
+        found = lanczos_divergence(a, b, 1 - (1 - tolerance) ** 2, self.random_state, budget)
+        if found is None:
+            return None
+        divergence, error = min(max(found[0], 0.0), log(2)), found[1]
+        value = sqrt(divergence)
+        error = max(sqrt(divergence + error) - value, value - sqrt(max(divergence - error, 0.0)))
+        return sampled(value, error, tolerance * value)
 
     def _from_entropies(self, first: Graph, second: Graph, mean: Laplacian, method: str) -> Estimate:
         # The mean comes first: it is the largest, and may be refused.

@@ -1,11 +1,12 @@
 """The von Neumann entropy of a graph, by any method."""
 
 from collections.abc import Callable
+from math import inf
 from typing import Any
 
 from astray.data.graph import as_graph
-from astray.spectral.estimate import Estimate
-from astray.spectral.exact import CHEAP, exact_entropy, exact_work
+from astray.spectral.estimate import Estimate, sampled
+from astray.spectral.exact import exact_entropy, lanczos_budget
 from astray.spectral.finger import finger_entropy, finger_online_entropy, quadratic_entropy
 from astray.spectral.laplacian import Laplacian, laplacian_of
 from astray.spectral.local import degree_entropy, local_entropy
@@ -42,5 +43,10 @@ def entropy(
     tolerance = checked_tolerance(tolerance, ENTROPY_TOLERANCE)
     laplacian = laplacian_of(as_graph(graph, directed=directed, signed=signed))
     if method in ("auto", "lanczos"):
-        method = "exact" if exact_work(laplacian) <= CHEAP else "local"
+        if budget := inf if method == "lanczos" else lanczos_budget(laplacian):
+            from astray.spectral.lanczos.entropy import lanczos_entropy
+
+            if found := lanczos_entropy(laplacian, tolerance, random_state, budget):
+                return sampled(*found, tolerance)
+        method = "exact"
     return Estimate(FORMULAS[method](laplacian), method, 0.0 if method == "exact" else None)

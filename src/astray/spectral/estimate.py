@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from astray.arrays import Floats
+from astray.progress import warn
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,24 @@ class Estimate:
     @cached_property
     def by_node(self) -> dict[str, float] | None:
         """Each node's share of a `local` or `degree` divergence, largest first. They add up to `value`²."""
-        if self.labels is None or self.shares is None:
-            return None
+        return None if self.shares is None else self.largest_shares(len(self.shares))
+
+    def largest_shares(self, count: int) -> dict[str, float]:
+        """The first `count` entries of `by_node`, or none."""
+        if self.shares is None:
+            return {}
         table = pl.DataFrame({"label": self.labels, "share": self.shares})
-        return dict(table.sort("share", "label", descending=[True, False]).iter_rows())
+        return dict(table.sort("share", "label", descending=[True, False]).head(count).iter_rows())
 
     def __float__(self) -> float:
         return self.value
 
     def __format__(self, specification: str) -> str:
         return format(self.value, specification) if specification else repr(self)
+
+
+def sampled(value: float, error: float, allowed: float) -> Estimate:
+    """A result of `lanczos`, with a warning if it stopped at one of its limits before its error was `allowed`."""
+    if error > max(allowed, 1e-8):
+        warn(f"lanczos reached its limits with an error of {error:.2g}, above the {allowed:.2g} asked for.")
+    return Estimate(value, "lanczos", error)

@@ -2,20 +2,25 @@
 
 import os
 from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 
 from astray.arrays import Floats, Ints
 from astray.errors import LimitError
 from astray.progress import notice
-from astray.spectral.laplacian import Laplacian
+from astray.spectral.laplacian import Laplacian, mean_density
 from astray.spectral.local import shannon
 
 MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 LARGEST = 30_000
 """Nodes in one component. Past this, LAPACK would take hours even where the matrix fits."""
-CHEAP = 1200**3
-"""The work, as Σ size³ over the components, up to which `auto` is `exact`."""
+# Up to this Σ size³ over the components, `auto` is `exact` without a try of `lanczos`.
+_CHEAP = 1200**3
+# LAPACK gets through this much of that sum while `lanczos` visits one entry of the matrix.
+_CUBES_PER_ENTRY = 25
+# The largest component that `auto` makes dense, which takes 1 GB.
+_AUTO_LARGEST = 8000
 # Up to this many nodes, finding components costs more than it saves.
 _SMALL = 200
 _STACK = 1 << 22
@@ -28,9 +33,18 @@ def exact_entropy(laplacian: Laplacian) -> float:
     return max(sum(shannon(np.linalg.eigvalsh(stack)) for stack in _blocks(laplacian)), 0.0)
 
 
-def exact_work(laplacian: Laplacian) -> float:
-    """Σ size³ over the connected components."""
-    return float((np.bincount(components(laplacian)).astype(np.float64) ** 3).sum())
+def lanczos_budget(a: Laplacian, b: Laplacian | None = None) -> float:
+    """How many entries `lanczos` may visit before `exact` of `a`, or of its mean with `b`, is the better.
+
+    It is 0 where `exact` is cheap, and infinite where that is out of reach.
+    """
+    if np.diff(a.links.indptr).max(initial=0) > _AUTO_LARGEST:
+        return inf
+    sizes = np.bincount(components(a if b is None else mean_density(a, b))).astype(np.float64)
+    cubes = float((sizes**3).sum())
+    if cubes <= _CHEAP:
+        return 0.0
+    return cubes / _CUBES_PER_ENTRY if sizes.max() <= _AUTO_LARGEST else inf
 
 
 def components(laplacian: Laplacian) -> Ints:
@@ -53,7 +67,7 @@ def check_fits(nodes: int, matrices: int, way_out: str) -> None:
             f"An exact result for {nodes:,} connected nodes needs {needed / 1e9:,.1f} GB of memory; "
             f"the limit on this machine is {limit:,} nodes. {way_out}"
         )
-    if nodes > 8000:
+    if nodes > _AUTO_LARGEST:
         notice(f"Taking all eigenvalues of {nodes:,} nodes. This may take minutes.")
 
 

@@ -45,7 +45,7 @@ class Laplacian:
         """The factor that gives the density matrix. That of a graph with no edges is the zero matrix."""
         return 1 / self.volume if self.volume else 0.0
 
-    @property
+    @cached_property
     def sparse_diagonal(self) -> Floats:
         """The diagonal of the sparse part S, where the whole is S − Σ (u vᵀ + v uᵀ)/2."""
         return sum((u * v for u, v in self.jumps), self.diagonal)

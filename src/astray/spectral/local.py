@@ -16,7 +16,10 @@ _STRIPE = 1024
 
 def shannon(shares: Floats) -> float:
     """−Σ x ln x over the positive shares, in nats."""
-    return float(0.0 - (shares * np.log(np.maximum(shares, 1e-300)))[shares > 0].sum())
+    positive = np.maximum(shares, 1e-300)
+    terms = np.log(positive)
+    terms *= positive
+    return float(0.0 - terms.sum())
 
 
 def degree_entropy(laplacian: Laplacian) -> float:
@@ -33,7 +36,7 @@ def local_entropy(laplacian: Laplacian) -> float:
 
 def degree_shares(a: Laplacian, b: Laplacian) -> Floats:
     """Each node's share of the `degree` divergence of aligned Laplacians."""
-    return _node_gaps(a.diagonal, a.scale, b.diagonal, b.scale)
+    return node_gaps(a.diagonal, a.scale, b.diagonal, b.scale)
 
 
 def local_shares(a: Laplacian, b: Laplacian) -> Floats:
@@ -82,7 +85,8 @@ def _sum_terms(lane: int, _: int, lanes: int, links: Adjacency, degrees: Floats)
 
 
 @kernel
-def _node_gaps(first: Floats, a: float, second: Floats, b: float) -> Floats:
+def node_gaps(first: Floats, a: float, second: Floats, b: float) -> Floats:
+    """`node_gap` of a·first and b·second, element by element."""
     gaps = np.empty(len(first))
     for node in range(len(gaps)):
         gaps[node] = node_gap(a * first[node], b * second[node])

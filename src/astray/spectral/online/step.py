@@ -6,7 +6,7 @@ from math import atanh, log, log1p
 import numpy as np
 
 from astray.arrays import Array, Floats, Ints
-from astray.spectral.local import _node_gaps as node_gaps
+from astray.spectral.local import node_gaps
 from astray.spectral.online.rows import VISIT
 
 _NO_VISITS, _NO_GAPS = np.zeros(0, VISIT), np.zeros(0)
