@@ -1,4 +1,4 @@
-"""`watch`: throughput beside `scan`, latency, memory over a long stream, and false alerts on a clean campaign."""
+"""`watch`: throughput beside `scan`, latency, memory over a long stream, and false alerts on clean data."""
 
 import subprocess
 import time

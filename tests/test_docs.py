@@ -1,4 +1,4 @@
-"""Every `python` and `sh` block of the manual runs, page by page in an empty folder, and every link leads somewhere."""
+"""Every `python` and `sh` block of the manual runs, each page in an empty folder, and no link is broken."""
 
 import os
 import re
