@@ -50,9 +50,11 @@ def split_block(
             frame = _irregular(lines, layout, complain, rest)
     cells = pl.col([str(place) for place in places])
     frame = frame.select(cells, LINE)
-    if any(blank in block for blank in {b" ", b"\t", b'""'} - {layout.separator.encode()}):
+    if any(blank in block for blank in {b" ", b"\t", b'"'} - {layout.separator.encode()}):
         frame = frame.with_columns(cells.str.strip_chars())
-    return frame.with_columns(pl.when(cells != "").then(cells).name.keep()), comments
+    if any((column == "").any() for column in frame.drop(LINE)):
+        frame = frame.with_columns(pl.when(cells != "").then(cells).name.keep())
+    return frame, comments
 
 
 def _regular(block: bytes, first: int, layout: Layout) -> pl.DataFrame | None:
@@ -86,10 +88,12 @@ def _all_rows(frame: pl.DataFrame, block: bytes, layout: Layout) -> bool:
     lead = frame[:, 0]
     if layout.separator == BLANKS and any(column.has_nulls() for column in frame):
         return False
-    if any(mark in block for mark in (b"#", b"%", b"/", b"`")) and lead.str.contains(layout.comment).any():
-        return False
-    blank = pl.all().str.strip_chars().fill_null("") == ""
-    return not frame.filter(lead.fill_null("") < "!").select(pl.all_horizontal(blank).any()).item()
+    # Blanks and the marks of comments all sort before the digits, but for the code fence.
+    if not lead.has_nulls() and str(lead.min()) >= "0" and b"`" not in block:
+        return True
+    blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+    empty = frame.filter(lead.fill_null("") < "!").select(blank.any()).item()
+    return not (empty or lead.str.contains(layout.comment).any())
 
 
 def _irregular(lines: pl.DataFrame, layout: Layout, complain: Complain, rest: bool) -> pl.DataFrame:

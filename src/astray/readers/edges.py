@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,7 @@ __all__ = ["EdgeTable", "Edges", "edge_table", "read_edges", "refuse_edge_lists"
 
 _NETWORKX_WEIGHT = r"""^\{.*['"]weight['"]: *(?:np\.\w+\()?([^,)}]+).*\}$"""
 _FLOAT = r"^[0-9]+\.0$|^[0-9](?:\.[0-9]+)?[eE]\+[0-9][0-9]$"
+_ROWS_AT_ONCE = 200_000
 _EMPTY = {"source": pl.String, "target": pl.String}
 
 
@@ -86,18 +88,47 @@ class Edges:
 
     def graph(self, rows: slice | Ints | None = None) -> Graph:
         """The graph of these rows, on the nodes that they name. Where there are times, repeats add up."""
-        sources, targets, labels = self.sources, self.targets, self.labels
-        if rows is not None:
-            ends = np.concatenate([sources[rows], targets[rows]], dtype=np.uint64, casting="unsafe")
-            codes, first = intern(ends)
-            (sources, targets), labels = codes.reshape(2, -1), labels.gather(ends[first].astype(np.uint32))
-        weights = self.weights if self.weights is None or rows is None else self.weights[rows]
-        if weights is None and (self.times is not None or self.options.cumulative):
-            weights = np.ones(len(sources))
-        signed = self.options.signed or self.options.cumulative
-        return Graph.from_codes(
-            sources, targets, weights, labels, directed=self.options.directed, signed=signed
+        if rows is None:
+            return self._joined(self.sources, self.targets, self.weights, self.labels)
+        chosen = np.arange(len(self))[rows] if isinstance(rows, slice) else rows
+        return next(self.graphs(chosen, np.array([0, len(chosen)])))
+
+    def graphs(self, rows: Ints, bounds: Ints) -> Iterator[Graph]:
+        """The graph of each stretch `rows[bounds[i]:bounds[i + 1]]`."""
+        first = 0
+        while first < len(bounds) - 1:
+            last = max(first + 1, int(np.searchsorted(bounds, bounds[first] + _ROWS_AT_ONCE, "right")) - 1)
+            yield from self._side_by_side(
+                rows[bounds[first] : bounds[last]], bounds[first : last + 1] - bounds[first]
+            )
+            first = last
+
+    def _side_by_side(self, rows: Ints, bounds: Ints) -> Iterator[Graph]:
+        """Many small graphs cost less as the disjoint parts of one."""
+        parts = np.repeat(np.arange(len(bounds) - 1, dtype=np.int64) << 32, np.diff(bounds))
+        ends = np.stack([parts | self.sources[rows], parts | self.targets[rows]], axis=1).ravel()
+        codes, first = intern(ends.view(np.uint64))
+        weights = None if self.weights is None else self.weights[rows]
+        whole = self._joined(
+            codes[::2], codes[1::2], weights, self.labels.gather(ends[first].astype(np.uint32))
         )
+        for start, stop in pairwise(np.searchsorted(first, 2 * bounds).tolist()):
+            low, high = int(whole.indptr[start]), int(whole.indptr[stop])
+            yield replace(
+                whole,
+                indptr=whole.indptr[start : stop + 1] - low,
+                indices=whole.indices[low:high] - start,
+                weights=whole.weights[low:high].copy(),
+                labels=whole.labels.slice(start, stop - start),
+            )
+
+    def _joined(self, sources: Ints, targets: Ints, weights: Floats | None, labels: pl.Series) -> Graph:
+        options = self.options
+        if weights is None and (self.times is not None or options.cumulative):
+            links, counts = np.unique(sources.astype(np.int64) << 32 | targets, return_counts=True)
+            sources, targets, weights = links >> 32, links.astype(np.int32), counts.astype(np.float64)
+        signed = options.signed or options.cumulative
+        return Graph.from_codes(sources, targets, weights, labels, directed=options.directed, signed=signed)
 
 
 def read_edges(tables: Sequence[EdgeTable], options: ReadOptions, ledger: Ledger) -> Edges:

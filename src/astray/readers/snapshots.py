@@ -12,6 +12,7 @@ import numpy as np
 
 from astray.arrays import Ints, Mask
 from astray.data import windows
+from astray.data.graph import Graph
 from astray.data.snapshot import Snapshot
 from astray.data.windows import MICROSECOND, format_duration, moment, window_name
 from astray.errors import InputError
@@ -41,10 +42,10 @@ class _Timeline:
 
     def __iter__(self) -> Iterator[Snapshot]:
         length, last = (self.window or timedelta(0)) // MICROSECOND, len(self.starts) - 1
-        for i, start in enumerate(self.starts.tolist()):
-            rows = self.order[self.bounds[i] : self.bounds[i + 1]]
+        graphs = self.edges.graphs(self.order, self.bounds)
+        for i, (start, graph) in enumerate(zip(self.starts.tolist(), graphs, strict=True)):
             partial = (i == 0 and self.partial[0]) or (i == last and self.partial[1])
-            yield window_snapshot(self.edges, rows, start, start + length, partial=partial)
+            yield _snapshot(self.edges, graph, start, start + length, partial)
 
 
 class SnapshotSource:
@@ -120,7 +121,11 @@ def window_snapshot(
     edges: Edges, rows: slice | Ints, start: int, end: int, *, partial: bool = False
 ) -> Snapshot:
     """The snapshot of these rows, between two times in microseconds. Steps are named by their number."""
-    graph, change = edges.graph(rows), edges.options.cumulative
+    return _snapshot(edges, edges.graph(rows), start, end, partial)
+
+
+def _snapshot(edges: Edges, graph: Graph, start: int, end: int, partial: bool) -> Snapshot:
+    change = edges.options.cumulative
     if edges.steps:
         return Snapshot(_step_name(start), graph, partial=partial, change=change)
     return Snapshot(window_name(moment(start)), graph, moment(start), moment(end), partial, change)
