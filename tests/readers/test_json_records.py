@@ -73,6 +73,26 @@ def test_a_damaged_line_is_named_and_costs_only_itself(damage):
     assert ledger.skipped == 1
 
 
+@pytest.mark.parametrize("kind", [Input, Trickle])
+@pytest.mark.parametrize("damage", [b'{"a": [1,', b"[", b"{", b'{"a":', b'["name", {"a": [', b'["name",'])
+def test_among_json_lines_an_open_bracket_ends_with_its_line(damage, kind, monkeypatch):
+    monkeypatch.setattr(module, "_CHUNK", 1)
+    ledger = Ledger(skip_bad=True)
+    data = b'{"a": 1}\n%b\n%b\n{"a": 4}\n%b\n' % (damage, damage, damage)
+    assert read(data, ledger, kind=kind) == [(1, {"a": 1}), (4, {"a": 4})]
+    assert [message.partition(":")[0] for message in ledger.skipped_examples] == [
+        f"input, line {line}" for line in (2, 3, 5)
+    ]
+    assert ledger.cut == 0
+    read(data[:-1], ledger, kind=kind)
+    assert ledger.cut == 1
+
+
+def test_an_indented_document_may_follow_json_lines():
+    data = '{"a": 1}\n' + json.dumps([{"a": [2]}], indent=2) + "\n" + json.dumps({"a": {"b": 3}}, indent=1)
+    assert [record["a"] for _, record in read(data.encode())] == [1, [2], {"b": 3}]
+
+
 def test_a_value_that_is_no_object_is_damage():
     records = json_records(
         Input.of_bytes(b'[{"a": 1}, 17, {"a": 2}]'), Ledger(), msgspec.json.Decoder(dict).decode

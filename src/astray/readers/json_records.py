@@ -25,10 +25,11 @@ LONGEST_RECORD = 1 << 28
 _CHUNK = 1 << 20
 _MOST_SPANS = 1 << 12
 _UNFINISHED, _TOO_DEEP = -1, -2
-_OPEN, _CLOSE, _OPEN_ARRAY, _CLOSE_ARRAY, _QUOTE, _BACKSLASH, _COMMA, _COLON, _NEWLINE, _SPACE = (
-    b'{}[]"\\,:\n '
-)
-_OBJECTS, _ARRAYS, _LINE = range(3)
+_OPEN, _CLOSE, _OPEN_ARRAY, _CLOSE_ARRAY = b"{}[]"
+_QUOTE, _BACKSLASH, _COMMA, _COLON, _NEWLINE, _SPACE, _TAB = b'"\\,:\n \t'
+# The scanner's state: open objects and arrays, the line, that of the latest outermost opener,
+# whether a record has been met, and whether one has had a line to itself, which makes the file JSON lines.
+_OBJECTS, _ARRAYS, _LINE, _OPENED, _MET, _BY_LINE = range(6)
 _MARK = tuple("\ufeff".encode())
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+"?')
 _FRESH_LINE = re.compile(r"(?<=[^\[,:\s])\s*\n(?=[{\[])")
@@ -86,7 +87,7 @@ def _cause(error: Exception) -> str:
 
 def _texts(item: Input, ledger: Ledger, depth: int) -> Iterator[tuple[int, int, memoryview]]:
     """The number, line (0 if not alone) and bytes of each record, and of each stretch of damage between."""
-    spans, state = np.empty((_MOST_SPANS, 3), np.int64), np.array([0, 0, 1])
+    spans, state = np.empty((_MOST_SPANS, 3), np.int64), np.array([0, 0, 1, 0, 0, 0])
     pieces, rest, number, last = _utf8(item, ledger), b"", 0, False
     while not last:
         skipped = ledger.skipped
@@ -108,8 +109,12 @@ def _texts(item: Input, ledger: Ledger, depth: int) -> Iterator[tuple[int, int, 
             raise LimitError(f"{item.name}, record {number + 1}: the JSON is past the limit of {limit}.")
     enclosed = state[_OBJECTS] + state[_ARRAYS] > 0
     if (rest or enclosed) and not reported:
-        line = 0 if enclosed else int(state[_LINE])
-        ledger.cut_short(item.name, _place(max(line, number + 1), line), "the file is cut short")
+        line = int(state[_LINE]) if state[_BY_LINE] or not enclosed else 0
+        place = _place(max(line, number + 1), line)
+        if state[_BY_LINE] and rest.endswith(b"\n"):
+            ledger.bad(item.name, place, "the record is cut short")
+        else:
+            ledger.cut_short(item.name, place, "the file is cut short")
 
 
 def _utf8(item: Input, ledger: Ledger) -> Iterator[bytes]:
@@ -141,6 +146,12 @@ def _string_end(text: Array, at: int) -> int:
 
 
 @kernel
+def _starts_anew(text: Array, at: int) -> bool:
+    """Whether the line at `at` cannot be the rest of an indented document."""
+    return at < len(text) and bool(text[at] != _SPACE and text[at] != _TAB and text[at] | 32 != _CLOSE)
+
+
+@kernel
 def _record_end(text: Array, at: int, state: Ints) -> int:
     """Where the object opened at `at` ends. One that is broken off ends with its line."""
     level, lines, previous = 0, 0, _OPEN
@@ -160,6 +171,8 @@ def _record_end(text: Array, at: int, state: Ints) -> int:
                 state[_LINE] += lines
                 return at + 1
         elif byte == _NEWLINE:
+            if state[_BY_LINE] and _starts_anew(text, at + 1):
+                break
             expects_value = previous in (_OPEN_ARRAY, _COMMA, _COLON)
             if not expects_value and at + 1 < len(text) and text[at + 1] | 32 == _OPEN:
                 break
@@ -182,16 +195,34 @@ def _damage_end(text: Array, at: int, in_array: bool) -> int:
 
 
 @kernel
+def _end_line(text: Array, at: int, state: Ints) -> tuple[int, bool]:
+    """Where to go on after a line end between records, and whether it leaves a JSON line unclosed."""
+    unclosed = False
+    if state[_OBJECTS] + state[_ARRAYS] == 0:
+        state[_BY_LINE] |= state[_MET] and state[_OPENED] == state[_LINE]
+    elif state[_BY_LINE] and at + 1 == len(text):
+        return _UNFINISHED, False
+    elif state[_BY_LINE] and _starts_anew(text, at + 1):
+        state[_OBJECTS], state[_ARRAYS], unclosed = 0, 0, True
+    state[_LINE] += 1
+    return at + 1, unclosed
+
+
+@kernel
 def _find(text: Array, depth: int, state: Ints, spans: Ints) -> tuple[int, int, bool]:
     """Fill `spans`; give their count and the bytes dealt with. `state` carries over between calls."""
     found, at = 0, len(text) * 0  # A literal 0 would compile each callee twice.
     while at < len(text) and found < len(spans):
         byte, stop, is_span = text[at], at + 1, False
         line, enclosing = state[_LINE], state[_OBJECTS] + state[_ARRAYS]
+        if enclosing == 0 and byte | 32 == _OPEN:
+            state[_OPENED] = line
         if byte == _OPEN and state[_OBJECTS] == depth:
-            stop, is_span = _record_end(text, at, state), True
+            stop, is_span, state[_MET] = _record_end(text, at, state), True, 1
+            if state[_BY_LINE] and stop > 0 and text[stop - 1] != _CLOSE:  # One fault, one report.
+                state[_OBJECTS] = state[_ARRAYS] = 0
         elif byte == _NEWLINE:
-            state[_LINE] += 1
+            stop, is_span = _end_line(text, at, state)
         elif byte == _OPEN or byte == _OPEN_ARRAY:  # noqa: SIM109
             state[_OBJECTS if byte == _OPEN else _ARRAYS] += 1
             if enclosing >= DEEPEST:
@@ -207,7 +238,8 @@ def _find(text: Array, depth: int, state: Ints, spans: Ints) -> tuple[int, int, 
         if stop < 0:
             return found, at, stop == _TOO_DEEP
         if is_span:
-            spans[found, 0], spans[found, 1], spans[found, 2] = at, stop, 0 if enclosing else line
+            alone = enclosing == 0 or state[_BY_LINE]
+            spans[found, 0], spans[found, 1], spans[found, 2] = at, stop, line if alone else 0
             found += 1
         at = stop
     return found, at, False
