@@ -93,13 +93,12 @@ class Announcements:
     @classmethod
     def of(cls, batch: Routes) -> Announcements:
         """The announcements among these routes."""
-        has_path = ~pl.col("hops").is_in(["", "*"])
+        has_path = pl.col("hops").str.strip_chars_start("* |") != ""
         chosen = batch.frame.select((pl.col("kind") == "announce") & has_path).to_series().fill_null(False)
         rows = np.flatnonzero(chosen.to_numpy())
         frame = batch.frame.select("hops", pl.col("target").fill_null(""), "time").filter(chosen)
         path, first = distinct(frame["hops"])
-        hops = frame["hops"].gather(first)
-        paths = AsPaths.of(hops.str.replace(r"^[* |]*$", "?") if hops.str.starts_with("*").any() else hops)
+        paths = AsPaths.of(frame["hops"].gather(first))
         prefix, first = distinct(frame["target"])
         prefixes, origins = frame["target"].gather(first), paths.origins[path]
         keys = join_keys(label_keys(prefixes)[prefix], paths.keys[origins])

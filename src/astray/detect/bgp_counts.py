@@ -1,4 +1,4 @@
-"""What BGP announcements have shown, and when it was first shown. Counts add, and first times take the least."""
+"""What BGP announcements have shown, and since when. Weights add, and first times take the least."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ FADED = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Each table has a row for each `key`, with its `weight` in routes and its `first` time in microseconds."""
+    """Each table has a row for each `key`, with its `weight` in routes and `first` time in microseconds."""
 
     claims: pl.DataFrame
     """A `prefix` and its `origin`, with the `path` of the first announcement and that path's key, `rank`."""

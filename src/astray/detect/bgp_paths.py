@@ -91,7 +91,7 @@ def _forging(model: Model, near: Keys, far: Keys, *, fitted: bool) -> tuple[Floa
 
 
 def _leaking(model: Model, onward: Keys, near: Keys, far: Keys, *, fitted: bool) -> tuple[Floats, Ints]:
-    """A route that goes from a larger AS through a smaller one to a larger again has gone through a valley."""
+    """The evidence of a valley: a route that goes from a larger AS through a smaller to a larger."""
     since = model.transits.since(join_keys(onward, join_keys(near, far)))
     new = np.flatnonzero(fitted | (since == NEVER))
     onward, near, far, before = onward[new], near[new], far[new], since[new]

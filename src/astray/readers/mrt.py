@@ -111,7 +111,10 @@ def _mended(body: bytes, long_numbers: bool) -> bytes | None:
     """An update less its last, broken prefix, if it was longer than the buffer of an old Zebra collector."""
     family_at = 8 + (10 if long_numbers else 6)
     marker_at = family_at + 2 + (32 if body[family_at + 1] == 2 else 8)
-    if marker_at + int.from_bytes(body[marker_at + 16 : marker_at + 18]) <= len(body) or body[marker_at + 18] != 2:
+    if (
+        marker_at + int.from_bytes(body[marker_at + 16 : marker_at + 18]) <= len(body)
+        or body[marker_at + 18] != 2
+    ):
         return None
     head, update = body[8 : marker_at + 19], body[marker_at + 19 :]
     attributes_at = 2 + int.from_bytes(update[:2])

@@ -56,7 +56,8 @@ def plant(
             f"Incidents are planted in routes with times, and are of these kinds: {', '.join(KINDS)}."
         )
     world = _World(past, np.random.default_rng(random_state))
-    batches, incidents = [routes], []
+    batches = [routes]
+    incidents: list[Incident] = []
     for kind in kinds:
         culprit, offers = world.incident(kind, taken={incident.culprit for incident in incidents})
         time = start + timedelta(
