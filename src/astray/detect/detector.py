@@ -54,8 +54,9 @@ class Detector(Protocol[Counts, Model]):
         """A row for each route: `score` and `p_value`, null if unscored, then any columns of its own.
 
         `fitted` says that the batch is among the model's counts, and must be left out of them. A route's
-        row never depends on the rest of the batch. A detector with its own rule gives `q_value` and
-        `flagged` in place of `p_value`. Columns whose names start with `_` stay out of `routes.parquet`.
+        row never depends on the rest of the batch. A detector with its own rate gives `q_value` in place
+        of `p_value`, and `flagged` too if it has its own rule.
+        Columns whose names start with `_` stay out of `routes.parquet`.
         """
 
     def explain(self, model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:

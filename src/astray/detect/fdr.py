@@ -11,7 +11,7 @@ from astray.arrays import Floats
 # p-values are rounded up to a grid with this many steps to each factor of ten, down to 10^-DECADES.
 STEPS = 200
 DECADES = 40
-_GRID = 10.0 ** (-np.arange(STEPS * DECADES + 1) / STEPS)
+GRID = 10.0 ** (-np.arange(STEPS * DECADES + 1) / STEPS)
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,13 @@ class Tally:
 
 def tally(scores: pl.DataFrame) -> Tally:
     """The tally of a batch's scores."""
-    steps = _steps(scores).drop_nulls().to_numpy() if "p_value" in scores else np.zeros(0, np.int64)
-    return Tally(np.bincount(steps, minlength=len(_GRID)).astype(np.float64))
+    steps = grid_steps(scores).drop_nulls().to_numpy() if "p_value" in scores else np.zeros(0, np.int64)
+    return Tally(np.bincount(steps, minlength=len(GRID)).astype(np.float64))
 
 
 def merge(parts: Sequence[Tally]) -> Tally:
     """The tally of all the batches."""
-    return Tally(sum((part.counts for part in parts), np.zeros(len(_GRID))))
+    return Tally(sum((part.counts for part in parts), np.zeros(len(GRID))))
 
 
 def judge(scores: pl.DataFrame, everything: Tally, fdr: float) -> pl.DataFrame:
@@ -40,12 +40,14 @@ def judge(scores: pl.DataFrame, everything: Tally, fdr: float) -> pl.DataFrame:
     [True, False, False]
     """
     if "p_value" not in scores:
-        return scores
+        own = "flagged" in scores
+        return scores if own else scores.with_columns(flagged=(pl.col("q_value") <= fdr).fill_null(False))
     as_small = np.cumsum(everything.counts[::-1])[::-1]
-    q_values = np.minimum.accumulate(np.minimum(1, _GRID * max(as_small[0], 1) / np.maximum(as_small, 1)))
-    q_value = pl.Series("q_value", q_values).gather(_steps(scores))
+    q_values = np.minimum.accumulate(np.minimum(1, GRID * max(as_small[0], 1) / np.maximum(as_small, 1)))
+    q_value = pl.Series("q_value", q_values).gather(grid_steps(scores))
     return scores.with_columns(q_value, flagged=(q_value <= fdr).fill_null(False))
 
 
-def _steps(scores: pl.DataFrame) -> pl.Series:
+def grid_steps(scores: pl.DataFrame) -> pl.Series:
+    """The place of each p-value on the grid."""
     return (-scores["p_value"].log10() * STEPS).clip(0, STEPS * DECADES).floor().cast(pl.Int64)

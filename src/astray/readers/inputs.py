@@ -25,7 +25,7 @@ Inputs = Named | Iterable[Named]
 # An output folder lists our files in this one, so that they are never taken for input.
 MANIFEST = ".astray-files"
 _DIGITS = re.compile(r"([0-9]+)")
-_TAR_SUFFIXES = (".tar", ".tgz", ".tbz2", ".txz")
+_TAR_NAME = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2|txz)$", re.IGNORECASE)
 
 
 def is_path(item: object) -> TypeGuard[Named]:
@@ -48,7 +48,8 @@ def find_inputs(named: Inputs, options: ReadOptions, ledger: Ledger, *, ordered:
     names = [named] if isinstance(named, str | os.PathLike | Input) else list(named)
     found: dict[Any, Input] = {}
     for name in names:
-        for item in [name] if isinstance(name, Input) else _expand(os.fspath(name)):
+        items = [name] if isinstance(name, Input) else list(_expand(os.fspath(name)))
+        for item in items if ordered else sorted(items, key=_in_turn):
             if item.named or included(item.name, options.include):
                 found.setdefault((item.path, item.offset) if item.path else id(item), item)
             else:
@@ -57,7 +58,7 @@ def find_inputs(named: Inputs, options: ReadOptions, ledger: Ledger, *, ordered:
         shown = ", ".join(str(name) for name in names) or "The input"
         why = "none matches --include" if ledger.left_out else "astray's own output is never read"
         raise InputError(f"{shown} holds no file to read ({why}).")
-    return sorted(found.values(), key=lambda item: natural(item.name)) if ordered else list(found.values())
+    return sorted(found.values(), key=_in_turn) if ordered else list(found.values())
 
 
 def with_formats(
@@ -117,6 +118,10 @@ def written_in(folder: Path) -> set[str]:
     return {name for name in names if re.fullmatch(r"\w[\w.-]*", name)}
 
 
+def _in_turn(item: Input) -> tuple[list[Any], str]:
+    return natural(item.name)
+
+
 def _leads_back(link: Path) -> bool:
     return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.absolute().parents)
 
@@ -151,8 +156,9 @@ def _expand(name: str) -> Iterator[Input]:
 
 
 def _file(name: str, *, named: bool) -> Input:
-    path = Path(name).absolute()
-    return Input(os.fsencode(name).decode(errors="replace"), str(path), path.stat().st_size, named=named)
+    # pathlib would cost as much as reading a small file.
+    path = os.path.join(os.getcwd(), name)  # noqa: PTH109, PTH118
+    return Input(os.fsencode(name).decode(errors="replace"), path, os.stat(path).st_size, named=named)  # noqa: PTH116
 
 
 def _spooled(stream: IO[bytes], name: str) -> Input:
@@ -164,7 +170,7 @@ def _spooled(stream: IO[bytes], name: str) -> Input:
 
 def _unpacked(item: Input) -> Iterator[Input]:
     """The members of a tar archive, as stretches of one plain file; or the item itself."""
-    maybe = item.named or item.plain_name.suffix.lower() in _TAR_SUFFIXES
+    maybe = item.named or _TAR_NAME.search(item.name)
     if not maybe or item.start(262)[257:] != b"ustar":
         yield item
         return
