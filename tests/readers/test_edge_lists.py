@@ -1,14 +1,15 @@
 from collections import Counter
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from astray import InputError, read_graph
+from astray import Graph, InputError, read_graph
 from astray.readers.graphs import read_graphs
 from astray.readers.input import Input
-from astray.readers.plain_edges import plain_pairs
+from astray.readers.plain_edges import plain_graph, plain_pairs
 
 
 def links(graph):
@@ -151,6 +152,17 @@ def test_the_compiled_reader_agrees_with_the_general_one(pairs, separator, end):
     assert list(zip(*plain_pairs(text.encode()), strict=True)) == pairs
     expected = Counter({(str(a), str(b)) for a, b in pairs if a != b})
     assert read(text, directed=True, input_format="edges") == expected
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 12) | st.integers(0, 60_000)] * 2), min_size=1))
+def test_the_compiled_graph_equals_the_general_one(pairs):
+    ends = np.array(pairs, np.int32).T
+    expected, graph = Graph.from_edges(*ends), plain_graph(*ends.copy(), directed=False, signed=False)
+    assert graph.labels.equals(expected.labels)
+    assert all(
+        a.dtype == b.dtype and np.array_equal(a, b)
+        for a, b in zip(graph.arrays, expected.arrays, strict=True)
+    )
 
 
 @pytest.mark.parametrize(

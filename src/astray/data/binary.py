@@ -15,7 +15,7 @@ from astray.errors import InputError
 def binary_rows(matrix: Any) -> sp.csr_array[Any]:
     """A SciPy or NumPy matrix or a data frame as sorted CSR. Values other than 0 and 1 are refused."""
     try:
-        given = matrix if sp.issparse(matrix) else np.asarray(matrix)
+        given: Any = matrix if sp.issparse(matrix) else np.asarray(matrix)
         given = given if given.dtype.kind in "biu" or given.dtype == np.float32 else given.astype(np.float64)
         rows = sp.csr_array(given, copy=True)
     except (TypeError, ValueError) as error:

@@ -83,7 +83,7 @@ class NumberColumn:
         text = text.str.replace_all(r"(\d)[ '’](\d{3})", "$1$2").str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
         pointed, commaed = text.str.contains(_POINT_STYLE), text.str.contains(_COMMA_STYLE)
         if self.decimal is None and text.str.contains(",", literal=True).any():
-            lead = commaed.sum() - pointed.sum()
+            lead = int(commaed.sum()) - int(pointed.sum())
             self.decimal = "," if lead > 0 else "." if lead < 0 else None
         if self.decimal == ",":
             text = text.str.replace_many({".": "", ",": "."}).zip_with(commaed, text)

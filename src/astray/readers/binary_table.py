@@ -155,7 +155,7 @@ def _ones(columns: Sequence[pl.Series]) -> tuple[sp.csr_array[Any], Fault]:
     wrong = ~(ones | zeros).to_numpy().reshape(shape)
     culprits = cells.gather(wrong.argmax(axis=0) * shape[1] + np.arange(shape[1]))
     matrix = sp.csr_array(ones.to_numpy().reshape(shape).T)
-    return matrix, (pl.Series(wrong.any(axis=0)), culprits, '"{}" is neither 0 nor 1')
+    return matrix, (pl.Series(np.asarray(wrong.any(axis=0))), culprits, '"{}" is neither 0 nor 1')
 
 
 def _names(item: Input, labels: Any, count: int) -> pl.Series:

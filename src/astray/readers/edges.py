@@ -161,11 +161,11 @@ def _sound_frames(
             read["time"] = clock.read(cells, table.row_namer(frame))
             faults.append((cells.is_null(), cells, "the time is missing"))
             faults.append((read["time"].is_null(), cells, '"{}" is not a time'))
-        if (cells := _weight_cells(frame)) is None:
+        if (written := _weight_cells(frame)) is None:
             frame = frame.drop("weight", strict=False)
         else:
-            read["weight"] = weights = numbers.read(cells)
-            faults += numbers.faults("weight", cells, weights)
+            read["weight"] = weights = numbers.read(written)
+            faults += numbers.faults("weight", written, weights)
             if not (options.signed or options.cumulative) and (weights < 0).any():
                 _refuse_negative(table.row_namer(frame), weights)
         frame = without_faults(frame.with_columns(**read), faults, table.complain_to(ledger))
@@ -174,7 +174,7 @@ def _sound_frames(
 
 def _weight_cells(frame: pl.DataFrame) -> pl.Series | None:
     """The weights as written, out of networkx's `{'weight': 2}` too. Its `{}` is no weight."""
-    cells = frame.get_column("weight", default=None)
+    cells: pl.Series | None = frame.get_column("weight", default=None)
     if cells is None or cells.dtype != pl.String or not cells.head(1).str.starts_with("{").any():
         return cells
     weights = cells.str.replace(_NETWORKX_WEIGHT, "$1")

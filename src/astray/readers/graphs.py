@@ -24,7 +24,7 @@ from astray.readers.input import Input
 from astray.readers.inputs import Inputs, Named, find_inputs, with_formats
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions
-from astray.readers.plain_edges import first_row, plain_pairs
+from astray.readers.plain_edges import first_row, plain_graph, plain_pairs
 
 EDGES = "edges"
 _EDGE_FORMATS = (EDGES, "edgelist", "table", "konect")
@@ -130,7 +130,7 @@ def _plain_graph(item: Input, options: ReadOptions, ledger: Ledger) -> Graph | N
     ledger.note("columns: source, target")
     ledger.records += len(pairs[0])
     ledger.pass_over("self-loops", int(np.count_nonzero(pairs[0] == pairs[1])))
-    return Graph.from_edges(*pairs, directed=options.directed, signed=options.signed)
+    return plain_graph(*pairs, directed=options.directed, signed=options.signed)
 
 
 @contextmanager

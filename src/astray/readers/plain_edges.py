@@ -3,14 +3,18 @@
 import re
 
 import numpy as np
+import polars as pl
 
 from astray.arrays import Array, Ints
+from astray.data.graph import Graph
 from astray.kernels import kernel
 
 _START = re.compile(rb"(?:#[^\n]*\n)*+(?=(?:[0-9]+[ \t,][0-9]+\r?\n){3})")
 # Comments that name the columns in another order, or as routes, need the general reader.
 _ODD_COMMENT = re.compile(rb"(?im)^#\W*(?:target|to|dst|dest|tonodeid|time|hops)\b[^\n]*\n\Z")
 _MOST_DIGITS = 9
+# Past this many edges, counting sorts miss the cache, and lose to NumPy's sort.
+_FITS_CACHE = 500_000
 _ZERO, _SPACE, _TAB, _COMMA, _RETURN, _NEWLINE = b"0 \t,\r\n"
 
 
@@ -62,3 +66,67 @@ def plain_pairs(content: bytes) -> tuple[Ints, Ints] | None:
     sources, targets = np.empty((2, len(text) // 4 + 1), np.int32)
     rows = _parse(text, sources, targets)
     return None if rows < 0 else (sources[:rows], targets[:rows])
+
+
+@kernel
+def _number_nodes(sources: Ints, targets: Ints, codes: Ints, numbers: Ints) -> int:
+    """Replace each end by its rank among the node numbers, list those, and count them."""
+    for i in range(len(sources)):
+        codes[np.uint32(sources[i])] = codes[np.uint32(targets[i])] = 1
+    nodes = 0
+    for number in range(len(codes)):
+        used = codes[number]
+        codes[number], numbers[nodes] = nodes, number
+        nodes += used
+    for i in range(len(sources)):
+        sources[i], targets[i] = codes[np.uint32(sources[i])], codes[np.uint32(targets[i])]
+    return nodes
+
+
+@kernel
+def _sort_links(sources: Ints, targets: Ints, indptr: Ints, ends: Ints, found: Ints, indices: Ints) -> None:
+    """Sorted CSR rows without repeats or loops, by two counting sorts. `indptr` starts as zeros."""
+    for i in range(len(sources)):
+        indptr[np.uint32(sources[i] + 1)] += 1
+        indptr[np.uint32(targets[i] + 1)] += 1
+    for node in range(len(ends)):
+        ends[node] = indptr[node]
+        indptr[node + 1] += indptr[node]
+    for i in range(len(sources)):
+        one, other = np.uint32(sources[i]), np.uint32(targets[i])
+        found[np.uint64(ends[one])] = other
+        ends[one] += 1
+        found[np.uint64(ends[other])] = one
+        ends[other] += 1
+    for node in range(len(ends)):
+        ends[node] = indptr[node]
+    for node in range(len(ends)):
+        for at in range(indptr[node], indptr[node + 1]):
+            other = np.uint32(found[np.uint64(at)])
+            indices[np.uint64(ends[other])] = node
+            ends[other] += 1
+    start, kept = 0, 0
+    for node in range(len(ends)):
+        previous = -1
+        for at in range(start, ends[node]):
+            neighbour = indices[np.uint64(at)]
+            indices[np.uint64(kept)] = neighbour
+            kept += (neighbour != previous) & (neighbour != node)
+            previous = neighbour
+        start, indptr[node + 1] = ends[node], kept
+
+
+def plain_graph(sources: Ints, targets: Ints, *, directed: bool, signed: bool) -> Graph:
+    """`Graph.from_edges` for `plain_pairs`, which it overwrites.
+
+    A small graph is built without the interpreter lock, so that a series can be read beside its analysis.
+    """
+    highest = int(max(sources.max(), targets.max()))
+    if directed or len(sources) > _FITS_CACHE or highest > 32 * len(sources) + 100_000:
+        return Graph.from_edges(sources, targets, directed=directed, signed=signed)
+    numbers, found, indices = np.empty((3, 2 * len(sources) + 1), np.int32)
+    nodes = _number_nodes(sources, targets, np.zeros(highest + 1, np.int32), numbers)
+    indptr = np.zeros(nodes + 1, np.int64)
+    _sort_links(sources, targets, indptr, np.empty(nodes, np.int64), found, indices)
+    labels = pl.Series("label", numbers[:nodes]).cast(pl.String)
+    return Graph(indptr, indices[: indptr[-1]].copy(), np.ones(indptr[-1]), labels, signed=signed)

@@ -159,7 +159,7 @@ def _cut(edges: Edges, times: Ints, window: timedelta | None, ledger: Ledger) ->
         )
     if edges.steps and window:
         ledger.note(f"a window of {format_duration(window)} is {window.total_seconds():g} of those numbers")
-    bounds = np.searchsorted(times, np.r_[ticks[0], starts[1:], ticks[-1] + 1])
+    bounds = np.searchsorted(times, np.concatenate([ticks[:1], starts[1:], ticks[-1:] + 1]))
     if edges.options.cumulative:  # No change may be lost, so strays join the windows at the ends.
         bounds[[0, -1]] = 0, len(times)
     return _Timeline(edges, order, starts, bounds, window, partial)
