@@ -1,4 +1,4 @@
-"""From scores to p-values."""
+"""From scores to p-values: ranks among the history's own scores, and a fitted tail where ranks run out."""
 
 from dataclasses import dataclass
 
@@ -6,20 +6,103 @@ import numpy as np
 
 from astray.arrays import Floats
 
+# With fewer routes than this no tail is fitted, and p-values are ranks alone.
+FEWEST_ROUTES = 100
+# The bulk is this share of the routes, and all that score less than SLIGHT.
+BULK, SLIGHT = 0.8, 1.0
+# However quiet the history, no tail is lighter than LEAST_SHARE·exp(−excess/LEAST_SCALE).
+LEAST_SHARE, LEAST_SCALE = 0.05, 1.5
+# An input's own tail is fitted to the scores this close above the bulk, or twice the bulk's spread if wider.
+BAND = 6.0
+# A baseline's tail is fitted to this many of its highest-scoring paths.
+HIGHEST = 10
+
+
+@dataclass(frozen=True)
+class Tail:
+    """An exponential tail: `share` of normal routes score over `start`, by `scale` on average."""
+
+    start: float
+    share: float
+    scale: float
+    paths: float = np.inf
+    """How many scores gave the scale. The fewer, the heavier the tail that allows for its error."""
+
+    def chances(self, scores: Floats) -> Floats:
+        """The chance that a normal route scores as much, for scores past the start."""
+        excess = np.maximum(scores - self.start, 0) / max(self.scale, LEAST_SCALE)
+        decay = excess if self.paths == np.inf else self.paths * np.log1p(excess / self.paths)
+        return np.asarray(self.share * np.exp(-decay))
+
 
 @dataclass(frozen=True)
 class Calibration:
+    """The history's left-out scores, ascending, and the share of its routes that score as much as each."""
+
     scores: Floats
-    start: float
-    scale: float
+    ranks: Floats
+    """One longer than `scores`: the last is for a score above them all."""
+    routes: float
+    lightest: Tail
+    own: Tail
+    """For the history's own routes, among which there may be anomalies."""
+    baseline: Tail
+    """For other routes, to which the whole history is a normal baseline."""
 
     def p_values(self, scores: Floats, *, fitted: bool) -> Floats:
-        ranks = (len(self.scores) - np.searchsorted(self.scores, scores) + 1) / (len(self.scores) + 1)
-        return np.where(
-            scores > self.start, np.minimum(ranks, 0.1 * np.exp((self.start - scores) / self.scale)), ranks
-        )
+        """The chance that a normal route scores as much as each. It never rises with the score."""
+        # Scores within 1% count as ties, as leaving a route out moves them a little.
+        ranks = self.ranks[np.searchsorted(self.scores, scores * 0.99)]
+        if self.routes < FEWEST_ROUTES:
+            return ranks
+        tail = self.own if fitted else self.baseline
+        beyond = np.maximum(tail.chances(scores), self.lightest.chances(scores))
+        return np.where(scores > max(tail.start, self.lightest.start), np.minimum(ranks, beyond), ranks)
+
+    def too_few(self, tests: int, fdr: float) -> bool:
+        """Whether one route among `tests` could not be flagged at this rate, whatever its score."""
+        return self.routes < FEWEST_ROUTES and bool(self.ranks[-1] * max(tests, 1) > fdr)
 
 
-def calibrate(scores: Floats, weights: Floats) -> Calibration:
-    low, high = np.quantile(scores, [0.9, 0.95]) if len(scores) else (0, 0)
-    return Calibration(np.sort(scores), float(low), float(max(2, (high - low) / np.log(2))))
+def calibrate(
+    scores: Floats, routes: Floats, stands_for: float = 1.0, total: float | None = None, calm: float = 1.0
+) -> Calibration:
+    """The calibration on the left-out scores of distinct paths, each taken by so many `routes`.
+
+    If they are a sample, each `stands_for` that many paths, of a history of `total` routes.
+    The less `calm` the network, from 1 down, the farther its ordinary changes reach, and the wider the band.
+
+    >>> known = calibrate(np.arange(9.0), np.ones(9))
+    >>> known.p_values(np.array([0.0, 8.0, 50.0]), fitted=False).tolist()
+    [1.0, 0.2, 0.1]
+    """
+    order = np.lexsort((routes, scores))
+    scores, total = scores[order], float(routes.sum()) if total is None else total
+    shares = routes[order] * stands_for / (total + stands_for)
+    ranks = np.minimum(np.append(np.cumsum(shares[::-1])[::-1], 0) + stands_for / (total + stands_for), 1)
+    ranks[0] = 1
+    middle, start = (float(scores[ranks[:-1] >= share].max(initial=SLIGHT)) for share in (0.5, 1 - BULK))
+    lightest = Tail(start, LEAST_SHARE, LEAST_SCALE)
+    own = _tail_of_band(scores - start, shares, start, max(BAND / calm, 2 * (start - middle)))
+    return Calibration(scores, ranks, total, lightest, own, _tail_of_highest(scores, ranks))
+
+
+def _tail_of_band(excess: Floats, shares: Floats, start: float, width: float) -> Tail:
+    """The likeliest exponential for the scores just above the bulk, with a scale of at most the band's width.
+
+    Scores past the band never enter the fit, however many routes have them.
+    """
+    inside = (excess > 0) & (excess <= width)
+    share = float(shares[inside].sum())
+    mean = float(shares[inside] @ excess[inside]) / share if share else 0.0
+    scales = np.linspace(LEAST_SCALE, width, 64)
+    scale = float(np.interp(mean, scales - width / np.expm1(width / scales), scales))
+    return Tail(start, share / -float(np.expm1(-width / scale)), scale)
+
+
+def _tail_of_highest(scores: Floats, ranks: Floats) -> Tail:
+    """Each path counts once towards the scale, as its repeats say nothing more of how far scores reach."""
+    start = float(scores[-HIGHEST - 1 :][:1].sum())
+    first = int(np.searchsorted(scores, start, "right"))
+    excess = scores[first:] - start
+    return Tail(start, float(ranks[first]), float(excess.sum() / max(len(excess), 1)), HIGHEST)

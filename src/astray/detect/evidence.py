@@ -1,4 +1,4 @@
-"""The default route detector: each hop is judged against what its stream, and the routers beside it, have seen.
+"""The default route detector: each hop is judged by what its stream and its neighbours have seen.
 
 >>> from astray.data.routes import Routes
 >>> routes = Routes.from_hops([list("abcd")] * 999 + [list("axyd")])
@@ -19,4 +19,4 @@ __all__ = ["Builder", "Counts", "Model", "count", "explain", "fit", "forget", "m
 
 def too_few(model: Model, tests: int, fdr: float) -> bool:
     """Whether the model has learned from too few routes for one among `tests` to be flagged at this rate."""
-    return False
+    return model.calibration.too_few(tests, fdr)

@@ -1,7 +1,8 @@
 """When a path was seen, as one bit for each of at most 63 blocks of time.
 
 Blocks are a power of two seconds wide and aligned to the epoch, so a wider span only ever joins whole blocks,
-and the bits come out the same in whatever order batches are merged.
+and the bits come out the same in whatever order batches are merged. Routes without times are placed by their
+record numbers instead, as if one came each second.
 """
 
 from __future__ import annotations
@@ -12,12 +13,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from astray.arrays import Keys
+from astray.arrays import Ints, Keys
 from astray.kernels import kernel
 
 BLOCKS = 63
-# What is in at most this share of its context's blocks is counted by episodes, not by routes.
-BRIEF = 0.25
+# One episode lasts at most the first share of its context's blocks, and several at most the second.
+LONGEST, BRIEF = 0.4, 0.25
+# Routes are one episode if independent ones would fall so close together with less than this chance.
+COINCIDENCE = 1e-3
+# The bit after the blocks says that they are blocks of records, not of time.
+BY_RECORD = np.uint64(1 << BLOCKS)
 _ALL_BLOCKS = np.uint64(2**BLOCKS - 1)
 
 
@@ -39,7 +44,7 @@ class Span:
         """The base-2 logarithm of a block's width in seconds."""
         return next(k for k in range(64) if (self.last >> k) - (self.first >> k) < BLOCKS)
 
-    def bits(self, seconds: np.ndarray[tuple[int, ...], np.dtype[np.int64]]) -> Keys:
+    def bits(self, seconds: Ints) -> Keys:
         """The bit of each time's block. Earlier times fall in the first block."""
         blocks = np.maximum((seconds >> self.scale) - (self.first >> self.scale), 0)
         return np.uint64(1) << blocks.astype(np.uint64)
@@ -49,11 +54,10 @@ class Span:
         return Span(max(self.first, ((self.last >> self.scale) - blocks + 1) << self.scale), self.last)
 
 
-def time_bits(times: pl.Series) -> tuple[Span | None, Keys]:
+def placed(seconds: pl.Series) -> tuple[Span | None, Keys]:
     """The span of the times, and each one's bit in it: none for a null."""
-    seconds = times.dt.epoch("s")
     if seconds.null_count() == len(seconds):
-        return None, np.zeros(len(times), np.uint64)
+        return None, np.zeros(len(seconds), np.uint64)
     filled = seconds.fill_null(strategy="min").to_numpy()
     span = Span(int(filled.min()), int(filled.max()))
     return span, span.bits(filled) * seconds.is_not_null().to_numpy()
@@ -88,14 +92,26 @@ def ones(bits: np.uint64) -> int:
 
 
 @kernel
-def episodes(bits: np.uint64, context: np.uint64) -> int:
-    """The runs of blocks in `bits`, passing over blocks that the context lacks. 0 unless they are brief.
+def episodes(bits: np.uint64, context: np.uint64, routes: float) -> int:
+    """How many episodes these routes make, or 0 if they are not brief. Blocks that the context lacks are skipped.
 
-    >>> episodes(np.uint64(0b1000_0001_0001), np.uint64(0xFFFFF1))
+    Routes that lie too close together for chance are one episode. Otherwise each run of blocks of time is one.
+    What was there in the context's first block is no departure from anything, and is never brief.
+
+    >>> episodes(np.uint64(0b1000_0001_0010), np.uint64(0xFFFFF3), 3.0)
     2
     """
-    if ones(bits) > BRIEF * ones(context):
+    by_record, bits, context = bits & BY_RECORD, bits & _ALL_BLOCKS, context & _ALL_BLOCKS
+    first = context & (~context + np.uint64(1))
+    if not bits or bits & first:
         return 0
+    up_to_last = bits
+    for shift in range(6):
+        up_to_last |= up_to_last >> np.uint64(1 << shift)
+    from_first = bits | (~bits + np.uint64(1))
+    extent = ones(context & up_to_last & from_first) / ones(context)
+    if extent <= LONGEST and routes * extent ** (routes - 1) < COINCIDENCE:
+        return 1
     # Adding a run's own bits to it carries exactly one bit out of its top.
     filled = bits | (~context & _ALL_BLOCKS)
-    return ones((filled + bits) & ~filled)
+    return 0 if by_record or ones(bits) > BRIEF * ones(context) else ones((filled + bits) & ~filled)

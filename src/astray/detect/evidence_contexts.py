@@ -1,5 +1,6 @@
 """What each context has seen: a stream's routers, say, or the routers that follow a router."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,21 @@ from astray.arrays import Array, Floats, Ints, Keys
 from astray.detect.evidence_blocks import episodes
 from astray.kernels import in_threads, kernel, row_slices
 
+# The context of an entry about which nothing is asked. That of an unknown context is -1.
+UNASKED = -2
+# The prior's weight, in sightings of something new.
+PRIOR = 0.5
+# One sighting makes an item this many times likelier than a new one, and as many more as there are usual ones.
+FAMILIARITY = 10.0
+# Surprise up to this many nats is no evidence.
+ALLOWANCE = 1.5
+
 
 @dataclass(frozen=True)
 class Contexts:
-    """A small hash table of items for each context, end to end.
+    """A small hash table of items for each context, end to end, and the margins of this sparse table.
 
-    An item's sightings are its routes or, where it was brief, its episodes: a burst is one sighting.
+    An item's sightings in a context are its routes or, where it was brief, its episodes: a burst is one.
     """
 
     starts: Ints
@@ -22,50 +32,51 @@ class Contexts:
     routes: Array
     episodes: Array
     """0 where the item was not brief."""
-    sightings: Floats
-    """The sum over each context's items."""
-    singles: Floats
-    """How many of each context's items have one sighting."""
+    by_context: Array
+    """For each context, the sightings of all its items, how many items have just one, and how many have more."""
+    by_item: Array
+    """The same for each item, over its contexts."""
 
 
 @dataclass(frozen=True)
 class Support:
-    """For each entry, the sightings of its item in its context, all sightings there, and the singles."""
+    """What a table says of each entry."""
 
     seen: Array
-    total: Array
-    singles: Array
+    """The sightings of its item in its context."""
+    sightings: Array
+    """All the sightings in its context."""
+    for_context: Array
+    """The surprise to the context of this item, in nats."""
+    for_item: Array
+    """The surprise to the item of this context."""
 
 
 def tabulate(indptr: Ints, contexts: Ints, items: Ints, routes: Floats, blocks: Keys) -> Contexts:
-    """What the contexts see. Each entry of a row shows one item to one context, or to none if that is -1."""
+    """What the contexts see. Each entry of a row shows one item to one context, unless it is `UNASKED`.
+
+    A row stands for so many `routes`, seen in these `blocks` of time. It counts once for a context and item.
+    """
     size, kinds = (int(codes.max(initial=-1)) + 1 for codes in (contexts, items))
     bounds, shown, rows = _grouped(indptr, contexts, items, size)
-    # Pages that are never written take no memory.
-    slots = len(shown) + len(shown) // 3 + size
-    table = Contexts(
-        np.zeros(size + 1, np.int64),
-        *(np.empty(slots, kind) for kind in (np.int32, np.float32, np.uint8)),
-        np.zeros(size),
-        np.zeros(size),
-    )
-    _fill(bounds, shown, rows, routes, blocks, kinds, *vars(table).values())
-    used = slice(table.starts[-1])
-    return Contexts(
-        table.starts,
-        table.items[used],
-        table.routes[used],
-        table.episodes[used],
-        table.sightings,
-        table.singles,
-    )
+    # Room for the worst case. Pages that are never written take no memory.
+    slots = [np.empty(len(shown) * 4 // 3 + size, kind) for kind in (np.int32, np.float32, np.uint8)]
+    starts, margins = np.zeros(size + 1, np.int64), [np.zeros((size, 3)), np.zeros((kinds, 3))]
+    _fill(bounds, shown, rows, routes, blocks, starts, *slots, *margins)
+    used = (column[: starts[-1]] for column in slots)
+    return Contexts(starts, *used, *(margin.astype(np.float32) for margin in margins))
 
 
-def look_up(table: Contexts, indptr: Ints, contexts: Ints, items: Ints, *, fitted: bool) -> Support:
-    """The support of each entry. If `fitted`, the sighting to which its row belongs is left out."""
-    found = np.zeros((3, len(items)), np.float32)
+def look_up(
+    table: Contexts, indptr: Ints, contexts: Ints, items: Ints, *, fitted: bool, burst: float = 0.5
+) -> Support:
+    """The support of each entry. If `fitted`, the sighting to which its row belongs is left out.
+
+    Where that is an episode, its surprise counts less the more routes it has, down to the weight `burst`.
+    """
+    found = np.zeros((4, len(items)), np.float32)
     in_threads(
-        _look_up, row_slices(indptr, 10), indptr, contexts, items, fitted, found, *vars(table).values()
+        _look_up, row_slices(indptr, 10), indptr, contexts, items, fitted, burst, found, *vars(table).values()
     )
     return Support(*found)
 
@@ -104,25 +115,28 @@ def _fill(
     rows: Ints,
     row_routes: Floats,
     row_blocks: Keys,
-    kinds: int,
     starts: Ints,
     items: Ints,
     routes: Array,
     runs: Array,
-    sightings: Floats,
-    singles: Floats,
+    by_context: Floats,
+    by_item: Floats,
 ) -> None:
-    sums, blocks, present = np.zeros(kinds, np.float64), np.zeros(kinds, np.uint64), np.empty(kinds, np.int32)
-    for context in range(len(singles)):
+    sums, blocks = np.zeros(len(by_item), np.float64), np.zeros(len(by_item), np.uint64)
+    present, latest = np.empty(len(by_item), np.int32), np.empty(len(by_item), np.int32)
+    for context in range(len(by_context)):
         held, active = 0, np.uint64(0)
         for at in range(bounds[context], bounds[context + 1]):
-            item = shown[at]
+            item, row = shown[at], rows[at]
             if sums[item] == 0:
                 present[held] = item
                 held += 1
-            sums[item] += row_routes[rows[at]]
-            blocks[item] |= row_blocks[rows[at]]
-            active |= row_blocks[rows[at]]
+            elif latest[item] == row:
+                continue
+            latest[item] = row
+            sums[item] += row_routes[row]
+            blocks[item] |= row_blocks[row]
+            active |= row_blocks[row]
         start = starts[context]
         starts[context + 1] = stop = start + held + held // 3 + 1
         for slot in range(start, stop):
@@ -131,11 +145,29 @@ def _fill(
             item = present[place]
             slot = _slot(items, start, stop, np.int64(item))
             items[slot], routes[slot] = item, sums[item]
-            runs[slot] = episodes(blocks[item], active) if sums[item] > 1 else 0
-            own = runs[slot] if runs[slot] else sums[item]
-            sightings[context] += own
-            singles[context] += min(own, 1.0) if own <= 1 else 0
+            runs[slot] = episodes(blocks[item], active, sums[item]) if sums[item] > 1 else 0
+            sightings = runs[slot] if runs[slot] else sums[item]
+            by_context[context, 0] += sightings
+            by_item[item, 0] += sightings
+            by_context[context, 1 if sightings <= 1 else 2] += min(sightings, 1.0)
+            by_item[item, 1 if sightings <= 1 else 2] += min(sightings, 1.0)
             sums[item], blocks[item] = 0, 0
+
+
+@kernel
+def _nats(seen: float, sightings: float, singles: float, usual: float) -> float:
+    """Minus the logarithm of the chance of something this rare, past the allowance.
+
+    For a new item that chance is Good and Turing's: the share of the sightings that were the only one.
+    """
+    odds = (sightings + PRIOR) / (seen * (FAMILIARITY + usual) + max(singles, 0.0) + PRIOR)
+    return math.log(odds) - ALLOWANCE if odds > math.exp(ALLOWANCE) else 0.0
+
+
+@kernel
+def _less(sightings: float, own: float, asks: float, fitted: bool) -> float:
+    """The sightings less a row's own. A new row loses as many, or it would outscore its like in the history."""
+    return max(sightings - own, 0.0) if fitted else max(sightings - asks, sightings / 2)
 
 
 @kernel
@@ -146,29 +178,50 @@ def _look_up(
     contexts: Ints,
     asked: Ints,
     fitted: bool,
+    burst: float,
     found: Array,
     starts: Ints,
     items: Ints,
     routes: Array,
     runs: Array,
-    sightings: Floats,
-    singles: Floats,
+    by_context: Array,
+    by_item: Array,
 ) -> None:
+    """Neighbouring entries of a row that share a context are left out of its margin together."""
     for row in range(first, last):
         at = indptr[row]
         while at < indptr[row + 1]:
-            context, begin = contexts[at], at
-            known = 0 <= context < len(singles)
-            total, alone = (sightings[context], singles[context]) if known else (0.0, 0.0)
-            while at < indptr[row + 1] and contexts[at] == context:
-                if known and asked[at] >= 0:
-                    slot = _slot(items, starts[context], starts[context + 1], np.int64(asked[at]))
-                    seen = np.float64(runs[slot] if fitted and runs[slot] else routes[slot])
+            context, begin, asks, all_own, all_single = contexts[at], at, 0.0, 0.0, 0.0
+            known = 0 <= context < len(by_context)
+            while at < indptr[row + 1] and (contexts[at] == context or contexts[at] == UNASKED):
+                item, seen, own, single, weight = np.int64(asked[at]), 0.0, 0.0, 0.0, 1.0
+                if known and contexts[at] == context and item >= 0:
+                    slot = _slot(items, starts[context], starts[context + 1], item)
+                    seen = np.float64(routes[slot])
+                    if fitted and runs[slot] and runs[slot] < seen:
+                        seen, weight = np.float64(runs[slot]), burst + (1 - burst) / math.sqrt(seen)
                     if fitted:
-                        own = min(seen, 1.0)
-                        seen, total = seen - own, total - own
-                        alone -= own if seen == 0 else 0.0
-                    found[0, at] = seen
-                at += 1
+                        own, single = (seen, seen) if seen <= 1 else (1.0, 0.0)
+                found[0, at], found[2, at] = seen - own, weight
+                if contexts[at] != UNASKED and 0 <= item < len(by_item):
+                    sightings, singles = (
+                        _less(np.float64(by_item[item, 0]), own, 1.0, fitted),
+                        by_item[item, 1] - single,
+                    )
+                    found[3, at] = weight * _nats(
+                        seen - own, sightings, singles, np.float64(by_item[item, 2])
+                    )
+                asks += contexts[at] == context
+                all_own, all_single, at = all_own + own, all_single + single, at + 1
+            sightings, singles, usual = 0.0, 0.0, 0.0
+            if known:
+                sightings, singles = (
+                    _less(np.float64(by_context[context, 0]), all_own, asks, fitted),
+                    by_context[context, 1] - all_single,
+                )
+                usual = np.float64(by_context[context, 2])
             for entry in range(begin, at):
-                found[1, entry], found[2, entry] = max(total, 0.0), max(alone, 0.0)
+                found[1, entry] = sightings if contexts[entry] == context else 0.0
+                found[2, entry] *= _nats(
+                    np.float64(found[0, entry]), np.float64(found[1, entry]), singles, usual
+                )

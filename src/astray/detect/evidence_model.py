@@ -1,6 +1,6 @@
 """The default detector's model, and the scores that it gives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -8,9 +8,9 @@ import polars as pl
 from astray.arrays import Array, Floats, Ints, Keys
 from astray.data.routes import Routes
 from astray.detect.calibration import Calibration, calibrate
-from astray.detect.evidence_contexts import Contexts
-from astray.detect.evidence_counts import RTT_STEPS, Counts, tokenise
-from astray.detect.evidence_surprise import learn, surprise
+from astray.detect.evidence_counts import RTT_STEPS, Counts
+from astray.detect.evidence_surprise import Evidence, learn, surprise
+from astray.detect.evidence_tokens import bounds, tokenise
 from astray.detect.evidence_walks import Numbering, Walks, number
 from astray.detect.sample import smallest
 
@@ -27,11 +27,11 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Model:
-    """The contexts' tables, the calibration, and the history's paths, from which reasons are drawn."""
+    """The evidence, the calibration, and the history's paths, from which reasons are drawn."""
 
     numbering: Numbering
     names: pl.Series
-    tables: dict[str, Contexts]
+    evidence: Evidence
     calibration: Calibration
     history: Walks
     rankings: dict[str, Ranking]
@@ -44,29 +44,28 @@ class Model:
 def fit(counts: Counts) -> Model:
     """The calibrated model of a history."""
     numbering, history = number(counts)
-    keys, routes, blocks = (counts.paths[name].to_numpy(writable=True) for name in ("key", "count", "blocks"))
+    keys, routes = (counts.paths[name].to_numpy(writable=True) for name in ("key", "count"))
     rtt = counts.paths.select((pl.col("rtt_sum") / pl.col("rtt_count") / RTT_STEPS).exp().cast(pl.Float32))
-    seconds = counts.span.last - counts.span.first if counts.span else 0
-    model = Model(
+    seconds = span.last - span.first if (span := counts.spans["time"]) else 0
+    evidence, total = learn(history, keys, routes, counts.blocks), float(routes.sum())
+    chosen = smallest(keys, CALIBRATION_PATHS)
+    scores = totals(evidence, history.take(chosen), fitted=True)
+    return Model(
         numbering,
         counts.routers.sort("key")["name"],
-        learn(history, routes, blocks),
-        calibrate(np.zeros(0), np.zeros(0)),
+        evidence,
+        calibrate(scores, routes[chosen], max(1, len(keys) / CALIBRATION_PATHS), total, evidence.burst),
         history,
         _rankings(history, keys, routes),
         rtt.to_series().to_numpy(),
-        seconds * len(numbering.streams) / max(float(routes.sum()), 1),
-    )
-    chosen = smallest(keys, CALIBRATION_PATHS)
-    return replace(
-        model, calibration=calibrate(totals(model, history.take(chosen), fitted=True), routes[chosen])
+        seconds * len(numbering.streams) / max(total, 1),
     )
 
 
 def score(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
     """`score`, in nats, and `p_value` for each route; null for one with no responder."""
     found = tokenise(batch)
-    scores = totals(model, model.numbering.walks(found), fitted=fitted)
+    scores = totals(model.evidence, model.numbering.walks(found), fitted=fitted)
     frame = pl.DataFrame({"score": scores, "p_value": model.calibration.p_values(scores, fitted=fitted)})
     return by_route(frame, found.of_route)
 
@@ -76,10 +75,11 @@ def by_route(frame: pl.DataFrame, of_route: Ints) -> pl.DataFrame:
     return frame.select(pl.all().gather(pl.Series(of_route).replace(-1, None)))
 
 
-def totals(model: Model, walks: Walks, *, fitted: bool) -> Floats:
+def totals(evidence: Evidence, walks: Walks, *, fitted: bool) -> Floats:
     """The score of each walk."""
-    found = surprise(model.tables, walks, fitted=fitted)
-    return walks.sums(found.routers + found.links + found.endings)
+    return np.concatenate(
+        [piece.sums(surprise(evidence, piece, fitted=fitted).shares) for piece in walks.pieces()]
+    )
 
 
 def _rankings(history: Walks, keys: Keys, routes: Floats) -> dict[str, Ranking]:
@@ -87,7 +87,7 @@ def _rankings(history: Walks, keys: Keys, routes: Floats) -> dict[str, Ranking]:
     rarity = np.clip(200 - 8 * np.log2(routes), 0, 255).astype(np.int64) << 24 | (keys >> 40).astype(np.int64)
     return {
         name: Ranking(
-            np.concatenate([[0], np.cumsum(np.bincount(groups))]),
+            bounds(np.bincount(groups)),
             np.argsort(groups.astype(np.int64) << 32 | rarity).astype(np.int32),
         )
         for name, groups in (("stream", history.streams), ("target", history.targets))

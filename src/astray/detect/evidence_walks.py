@@ -1,48 +1,94 @@
-"""Paths in the model's own numbering, and the contexts in which each of their hops is judged."""
+"""Paths in the model's own numbering."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from astray.arrays import Array, Ints, Keys, Mask
 from astray.data.keys import intern, join_keys
-from astray.detect.evidence_counts import STEP_BITS, Counts, Tokens, flat, spread
+from astray.detect.evidence_counts import Counts, flat
+from astray.detect.evidence_tokens import AGAIN, ARRIVED, ROUTER, STEP, Tokens, bounds, spread
 
-_CHUNK = 1 << 22
+# Paths are scored about this many entries at a time, which bounds the memory of temporary arrays.
+PIECE = 1 << 18
+STAYS = np.uint8(32)
 
 
 @dataclass(frozen=True)
 class Walks:
-    """Paths in CSR form. A router, stream, source or target that the model does not know is -1."""
+    """Paths in CSR form, none empty. A router, network, stream, source or target that is unknown is -1."""
 
     indptr: Ints
     nodes: Ints
-    steps: Array
-    """The hops since the responder before: 0 at the same hop and in a set, over 1 after silent hops."""
+    networks: Ints
+    marks: Array
+    """The low bits of each token, and `STAYS`."""
     streams: Ints
     sources: Ints
     targets: Ints
     ordered: Mask
+    aimed: Mask
 
     def __len__(self) -> int:
         return len(self.ordered)
 
+    @property
+    def steps(self) -> Array:
+        """The hops since the responder before: 0 at the same hop and in a set, over 1 after silent hops."""
+        return self.marks & np.uint8(STEP)
+
+    @property
+    def again(self) -> Mask:
+        """Whether each entry is a return to a router."""
+        return self.marks & np.uint8(AGAIN) > 0
+
+    @property
+    def stays(self) -> Mask:
+        """Whether each entry is in the same network as the one before, known to the model or not."""
+        return self.marks >= STAYS
+
+    @property
+    def last(self) -> Ints:
+        """The last entry of each walk."""
+        return self.indptr[1:] - 1
+
+    @property
+    def depths(self) -> Array:
+        """The hops to each walk's last responder."""
+        return np.concatenate([piece.sums(piece.steps) for piece in self.pieces()])
+
+    @property
+    def arrived(self) -> Mask:
+        """Whether each walk ends at its destination."""
+        return self.marks[self.last] & np.uint8(ARRIVED) > 0
+
     def take(self, rows: Ints) -> Walks:
         """The walks at these places."""
-        indptr, entries = spread(self.indptr, rows)
-        columns = (self.streams, self.sources, self.targets, self.ordered)
-        return Walks(indptr, self.nodes[entries], self.steps[entries], *(column[rows] for column in columns))
+        return self._part(*spread(self.indptr, rows), rows)
+
+    def pieces(self) -> Iterator[Walks]:
+        """The walks in pieces of bounded size; at least one."""
+        cuts = np.unique(np.searchsorted(self.indptr, np.arange(PIECE, len(self.nodes), PIECE)))
+        for start, stop in pairwise([0, *cuts[cuts < len(self)], len(self)]):
+            entries = slice(self.indptr[start], self.indptr[stop])
+            yield self._part(self.indptr[start : stop + 1] - entries.start, entries, slice(start, stop))
 
     def each(self, values: Array) -> Array:
         """A value of each walk, repeated for its entries."""
         return np.repeat(values, np.diff(self.indptr))
 
     def sums(self, values: Array) -> Array:
-        """The sum of each walk's entries. No walk is empty."""
+        """The sum of each walk's entries."""
         return np.add.reduceat(values, self.indptr[:-1], dtype=np.float64)
+
+    def _part(self, indptr: Ints, entries: Ints | slice, rows: Ints | slice) -> Walks:
+        by_entry = (column[entries] for column in (self.nodes, self.networks, self.marks))
+        by_walk = (self.streams, self.sources, self.targets, self.ordered, self.aimed)
+        return Walks(indptr, *by_entry, *(column[rows] for column in by_walk))
 
 
 @dataclass(frozen=True)
@@ -50,36 +96,48 @@ class Numbering:
     """The sorted keys of all that the model knows. A key's place is its number."""
 
     routers: Keys
+    networks: Keys
     streams: Keys
     sources: Keys
     targets: Keys
 
     def walks(self, found: Tokens) -> Walks:
         """The paths of a batch."""
+        routers, networks = (found.routers[name].to_numpy(writable=True) for name in ("key", "network"))
         return Walks(
             found.indptr,
-            places(self.routers, found.tokens & ~STEP_BITS),
-            (found.tokens & STEP_BITS).astype(np.uint8),
+            places(self.routers, routers)[found.nodes],
+            places(self.networks, networks)[found.nodes],
+            _marks(found.tokens, networks[found.nodes], found.indptr[:-1]),
             places(self.streams, join_keys(found.sources, found.targets)),
             places(self.sources, found.sources),
             places(self.targets, found.targets),
             found.ordered,
+            found.aimed,
         )
 
 
 def number(counts: Counts) -> tuple[Numbering, Walks]:
     """The numbering of a history, and its paths."""
-    sources, targets = (counts.paths[name].to_numpy(writable=True) for name in ("source", "target"))
+    paths, known = counts.paths, counts.routers.select("key", "network").sort("key")
+    sources, targets, ordered, aimed = (
+        paths[name].to_numpy(writable=True) for name in ("source", "target", "ordered", "aimed")
+    )
     keys, codes = zip(*map(_ranked, (join_keys(sources, targets), sources, targets)), strict=True)
-    routers = np.sort(counts.routers["key"].to_numpy())
-    indptr = np.concatenate([[0], np.cumsum(counts.paths["tokens"].list.len().to_numpy(), dtype=np.int64)])
-    nodes, steps = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.uint8)
-    for start in range(0, len(sources), _CHUNK // 16):
-        tokens = flat(counts.paths["tokens"].slice(start, _CHUNK // 16))[1]
+    routers, (network_keys, network_of) = (
+        known["key"].to_numpy(),
+        _ranked(known["network"].to_numpy(writable=True)),
+    )
+    indptr = bounds(paths["tokens"].list.len().to_numpy())
+    nodes, networks, marks = (np.empty(indptr[-1], kind) for kind in (np.int32, np.int32, np.uint8))
+    for start in range(0, len(paths), PIECE):
+        tokens = flat(paths["tokens"].slice(start, PIECE))
         piece = slice(indptr[start], indptr[start] + len(tokens))
-        nodes[piece], steps[piece] = places(routers, tokens & ~STEP_BITS), tokens & STEP_BITS
-    ordered = counts.paths["ordered"].to_numpy(writable=True)
-    return Numbering(routers, *keys), Walks(indptr, nodes, steps, codes[0], codes[1], codes[2], ordered)
+        nodes[piece] = places(routers, tokens & ROUTER)
+        networks[piece] = network_of[nodes[piece]]
+        marks[piece] = _marks(tokens, networks[piece], indptr[:-1][start : start + PIECE] - indptr[start])
+    walks = Walks(indptr, nodes, networks, marks, codes[0], codes[1], codes[2], ordered, aimed)
+    return Numbering(routers, network_keys, *keys), walks
 
 
 def places(known: Keys, keys: Keys) -> Ints:
@@ -90,26 +148,13 @@ def places(known: Keys, keys: Keys) -> Ints:
     """
     if not len(known):
         return np.full(len(keys), -1, np.int32)
-    codes, first = intern(keys)
-    found = np.minimum(np.searchsorted(known, keys[first]), len(known) - 1)
-    return np.where(known[found] == keys[first], found, -1).astype(np.int32)[codes]
-
-
-def questions(walks: Walks) -> Iterator[tuple[str, Ints, Ints, Ints]]:
-    """Each kind of context: its name, then `indptr`, contexts and items. Made one at a time, to save memory."""
-    for name, contexts in (("stream", walks.streams), ("target", walks.targets), ("source", walks.sources)):
-        yield name, walks.indptr, walks.each(contexts), walks.nodes
-    yield "successor", walks.indptr, _neighbours(walks, forwards=True), walks.nodes
-    yield "predecessor", walks.indptr, _neighbours(walks, forwards=False), walks.nodes
-    rows, last = np.arange(len(walks) + 1), walks.indptr[1:] - 1
-    for name, contexts in (("stream end", walks.streams), ("target end", walks.targets)):
-        yield name, rows, np.where(walks.ordered, contexts, -1), walks.nodes[last]
-    ends = np.zeros(len(walks.nodes), np.int32)
-    ends[last] = 1
-    yield "stop", walks.indptr, np.where(walks.each(walks.ordered), walks.nodes, -1), ends
+    wanted, codes = _ranked(keys)
+    found = np.minimum(np.searchsorted(known, wanted), len(known) - 1)
+    return np.where(known[found] == wanted, found, -1).astype(np.int32)[codes]
 
 
 def _ranked(keys: Keys) -> tuple[Keys, Ints]:
+    """As `np.unique` with its inverse, but sorting only the distinct keys."""
     codes, first = intern(keys)
     order = np.argsort(keys[first])
     ranks = np.empty(len(order), np.int32)
@@ -117,17 +162,7 @@ def _ranked(keys: Keys) -> tuple[Keys, Ints]:
     return keys[first][order], ranks[codes]
 
 
-def _neighbours(walks: Walks, *, forwards: bool) -> Ints:
-    """For each entry, the router at the hop before it (or after it), if just one answered there, else -1."""
-    # steps[i] joins entries i - 1 and i. The start of a walk counts as a gap.
-    steps = np.append(walks.steps, np.uint8(2))
-    steps[walks.indptr] = 2
-    alone = np.where((steps[:-1] > 0) & (steps[1:] > 0), walks.nodes, -1)
-    if not forwards:
-        steps, alone = steps[::-1], alone[::-1]
-    found = np.full(len(alone), -1, np.int32)
-    np.copyto(found[1:], alone[:-1], where=steps[1:-1] == 1)
-    further = np.flatnonzero((steps[:-1] == 0) & walks.each(walks.ordered)[:: 1 if forwards else -1])
-    firsts = np.maximum.accumulate(np.where(np.diff(further, prepend=-2) > 1, further - 1, 0))
-    found[further] = found[firsts]
-    return found if forwards else found[::-1].copy()
+def _marks(tokens: Keys, networks: Array, starts: Ints) -> Array:
+    stays = networks == np.roll(networks, 1)
+    stays[starts] = False
+    return (tokens & ~ROUTER).astype(np.uint8) | stays * STAYS

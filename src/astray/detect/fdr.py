@@ -33,21 +33,23 @@ def merge(parts: Sequence[Tally]) -> Tally:
 
 
 def judge(scores: pl.DataFrame, everything: Tally, fdr: float) -> pl.DataFrame:
-    """The scores with `q_value` and `flagged`, among all the tests of the tally.
+    """The scores with `q_value` and `flagged`, among all the tests of the tally. What they have already stays.
 
     >>> scores = pl.DataFrame({"p_value": [0.001, 0.5, None]})
     >>> judge(scores, tally(scores), 0.05)["flagged"].to_list()
     [True, False, False]
     """
     if "p_value" not in scores:
-        own = "flagged" in scores
-        return scores if own else scores.with_columns(flagged=(pl.col("q_value") <= fdr).fill_null(False))
+        return scores if "flagged" in scores else _flag(scores, scores["q_value"], fdr)
     as_small = np.cumsum(everything.counts[::-1])[::-1]
     q_values = np.minimum.accumulate(np.minimum(1, GRID * max(as_small[0], 1) / np.maximum(as_small, 1)))
     q_value = pl.Series("q_value", q_values).gather(grid_steps(scores))
+    return _flag(scores, q_value, fdr)
+
+
+def _flag(scores: pl.DataFrame, q_value: pl.Series, fdr: float) -> pl.DataFrame:
     return scores.with_columns(q_value, flagged=(q_value <= fdr).fill_null(False))
 
 
 def grid_steps(scores: pl.DataFrame) -> pl.Series:
-    """The place of each p-value on the grid."""
     return (-scores["p_value"].log10() * STEPS).clip(0, STEPS * DECADES).floor().cast(pl.Int64)

@@ -3,17 +3,17 @@
 import numpy as np
 import polars as pl
 
-from astray.arrays import Array, Floats, Ints
+from astray.arrays import Array, Floats, Ints, Mask
 from astray.data.hops import SILENT, escape_all
 from astray.data.routes import Routes
 from astray.detect.evidence_contexts import look_up
-from astray.detect.evidence_counts import lists, spread, tokenise
 from astray.detect.evidence_model import Model, by_route, totals
 from astray.detect.evidence_surprise import Surprise, surprise
+from astray.detect.evidence_tokens import bounds, lists, spread, tokenise
 from astray.detect.evidence_walks import Walks
 from astray.kernels import kernel
 
-# The nearest usual path is sought among this many of the commonest paths of the stream, or else of the target.
+# The nearest usual path is sought among this many of the stream's commonest paths, or else the target's.
 CANDIDATES = 512
 # A router is a culprit, or unexpected, from this share of the most responsible router's blame.
 BLAMED = 0.2
@@ -29,13 +29,13 @@ def explain(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
     """
     found, paths = tokenise(batch), batch.paths
     walks = model.numbering.walks(found)
-    parts = surprise(model.tables, walks, fitted=fitted)
-    shares = parts.routers + parts.links + parts.endings
+    parts = surprise(model.evidence, walks, fitted=fitted)
+    shares = parts.shares
     path, positions = walks.each(np.arange(len(walks))), paths.positions[found.entries]
-    hops = np.concatenate([[0], np.cumsum(paths.lengths[paths.of_route[found.first_route]])])
-    blame = _blame(walks, parts, shares)
+    hops = bounds(paths.lengths[paths.of_route[found.first_route]])
+    blame, strange = _blame(walks, parts)
     names = paths.names.gather(paths.nodes[found.entries])
-    entries = pl.DataFrame({"path": path, "name": names, "blame": blame, "strange": parts.routers > 0})
+    entries = pl.DataFrame({"path": path, "name": names, "blame": blame, "strange": strange})
     blamed = entries.filter(pl.col("blame") > BLAMED * pl.col("blame").max().over("path"))
     nearest = _nearest_usual(model, walks, walks.sums(shares))
     reasons = pl.DataFrame(
@@ -54,13 +54,17 @@ def explain(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
     return by_route(reasons, found.of_route)
 
 
-def _blame(walks: Walks, parts: Surprise, shares: Array) -> Array:
-    """Strange routers bear the blame where there are any, and else the router at which the route ends.
+def _blame(walks: Walks, parts: Surprise) -> tuple[Array, Mask]:
+    """Each entry's blame, and whether its router is strange.
 
-    New links among usual routers are load balancing or hidden hops, and blame no one.
+    Strange routers bear the blame where there are any, and else the router at which the route ends. New links
+    among usual routers are load balancing or hidden hops, and blame no one.
     """
-    strange = walks.each(walks.sums(parts.routers) > BLAMED * walks.sums(parts.endings))
-    return np.where(strange, shares * (parts.routers > 0), parts.endings)
+    presence, least = parts.routers + parts.company, BLAMED * walks.sums(parts.shares) / 2
+    strange = walks.each(walks.sums(presence) > least) & (presence > 0)
+    ended = walks.each((walks.sums(strange) == 0) & (walks.sums(parts.endings) > least))
+    # The link back from a detour is no fault of the router at which it rejoins.
+    return strange * (presence + np.minimum(presence, parts.links)) + ended * parts.endings, strange
 
 
 def _by_path(entries: pl.DataFrame, size: int) -> pl.Series:
@@ -76,15 +80,14 @@ def _nearest_usual(model: Model, walks: Walks, scores: Floats) -> Ints:
     for name, groups in (("stream", walks.streams), ("target", walks.targets)):
         rows, ranking = np.flatnonzero((nearest < 0) & (groups >= 0)), model.rankings[name]
         wanted, group_of_row = np.unique(groups[rows], return_inverse=True)
-        sizes = np.minimum(ranking.indptr[wanted + 1] - ranking.indptr[wanted], CANDIDATES)
-        bounds = np.concatenate([[0], np.cumsum(sizes)])
-        places = ranking.paths[np.arange(bounds[-1]) + np.repeat(ranking.indptr[wanted] - bounds[:-1], sizes)]
+        indptr, ranked = spread(ranking.indptr, wanted, CANDIDATES)
+        places = ranking.paths[ranked]
         usual, asked = model.history.take(places), walks.take(rows)
         best = _most_alike(
             (asked.indptr, asked.nodes, scores[rows] / 3),
-            (usual.indptr, usual.nodes, totals(model, usual, fitted=True)),
-            bounds[group_of_row],
-            bounds[group_of_row + 1],
+            (usual.indptr, usual.nodes, totals(model.evidence, usual, fitted=True)),
+            indptr[group_of_row],
+            indptr[group_of_row + 1],
             np.zeros(len(model.names) + 1, np.int32),
         )
         nearest[rows] = np.append(places, -1)[best]
@@ -124,7 +127,7 @@ def _missing(
     rows = np.flatnonzero(nearest >= 0)
     usual = model.history.take(nearest[rows])
     seen = look_up(
-        model.tables["stream"], usual.indptr, usual.each(usual.streams), usual.nodes, fitted=False
+        model.evidence.routers["stream"], usual.indptr, usual.each(usual.streams), usual.nodes, fitted=False
     ).seen
     most = usual.each(np.maximum.reduceat(seen, usual.indptr[:-1]))
     steps = np.cumsum(usual.steps, dtype=np.int64)

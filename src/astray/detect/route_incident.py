@@ -98,7 +98,7 @@ class Incident:
             usual_paths=list(self.examples.values()),
             observed_paths=list(self.examples),
             unexpected=self._heaviest("unexpected"),
-            missing=self._heaviest("missing"),
+            missing=self._heaviest("missing", least=self.routes / 2),
             rtt_before=self.rtt_before.value,
             rtt_during=self.rtt_during.value,
             reached=self.reached > self.unreached if self.reached + self.unreached else None,
@@ -111,8 +111,11 @@ class Incident:
         if label is not None and (label in weights or len(weights) < MOST_LABELS):
             weights[label] = weights.get(label, 0.0) + weight
 
-    def _heaviest(self, name: str) -> list[str]:
-        return _ranked(self.labels.get(name, {}))[:MOST_CULPRITS]
+    def _heaviest(self, name: str, least: float = 0.0) -> list[str]:
+        """The labels that weigh most, less those that only a few of the routes name."""
+        weights = self.labels.get(name, {})
+        least = max(least, max(weights.values(), default=0) / MOST_CULPRITS)
+        return [label for label in _ranked(weights)[:MOST_CULPRITS] if weights[label] >= least]
 
 
 def _ranked(weights: dict[str, float]) -> list[str]:
