@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +29,10 @@ BEFORE, AFTER = 0, 1
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    """The links whose weight changed in one step, and the nodes at their ends."""
+    """The links whose weight changed in one step, and their nodes.
+
+    In a weighted graph it also holds the nodes that kept their links, as a flood may hold steady.
+    """
 
     labels: pl.Series
     places: Ints
@@ -51,9 +55,10 @@ class Difference:
         ends: Ints,
         weights: Floats,
         directed: bool = False,
+        every_node: bool = False,
     ) -> Difference:
-        """From arrays over all of `labels`, of which only the nodes at `ends` are kept."""
-        touched = np.zeros(len(keys), np.bool_)
+        """From arrays over all of `labels`, of which the nodes at `ends` are kept, or `every_node`."""
+        touched = degrees[AFTER] > (0 if every_node else np.inf)
         touched[ends] = True
         places = np.flatnonzero(touched)
         links = (join_keys if directed else link_keys)(keys[ends[0]], keys[ends[1]])
@@ -120,6 +125,17 @@ class Size:
     nodes: int = 0
     edges: int = 0
     weight: float = 0.0
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A snapshot without its graph. `number` is its place in the series, from 0."""
+
+    number: int
+    name: str
+    start: datetime | None
+    end: datetime | None
+    size: Size
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,9 +225,10 @@ def _without_edges(graph: Graph) -> Graph:
 
 
 def _between(first: Graph, second: Graph) -> Difference:
+    weighted = bool((second.weights != 1).any())
     degrees, ends, weights, count = _changed(first.arrays, second.arrays, second.directed)
     return Difference.of(
-        second.labels, second.keys, degrees, ends[:, :count], weights[:, :count], second.directed
+        second.labels, second.keys, degrees, ends[:, :count], weights[:, :count], second.directed, weighted
     )
 
 

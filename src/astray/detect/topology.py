@@ -52,11 +52,15 @@ def follow(
     opened: dict[str, int] = {}
     events: dict[str, Event] = {}
     for snapshot in snapshots:
-        for event in monitor.feed(snapshot):
-            events[event.id] = event
-            opened.setdefault(event.id, len(readings) - (event.snapshot != snapshot.name))
+        news = monitor.feed(snapshot)
         assert monitor.reading is not None
         readings.append(monitor.reading)
+        for event in news:
+            events[event.id] = event
+            if event.status == "open":
+                opened[event.id] = next(
+                    r.moment.number for r in reversed(readings) if r.moment.name == event.snapshot
+                )
     events |= {event.id: event for event in monitor.finish()}
     routine = {name for reading in readings for name in reading.routine}
     found = by_severity(
@@ -79,7 +83,8 @@ def _timeline(readings: list[Reading], events: list[Event], opened: dict[str, in
 def _row(reading: Reading, event: Event | None) -> tuple[Any, ...]:
     moment, score, culprits = reading.moment, reading.score, reading.culprits
     if event:
-        score, culprits = max(score, event.score), event.culprits
+        culprits = event.culprits
+        score = max(score, event.score) if event.snapshot == moment.name else score
     measures = moment.size.nodes, moment.size.edges, moment.size.weight, reading.entropy, reading.distance
     return (
         moment.name,

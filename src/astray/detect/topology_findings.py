@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import inf
 
 import numpy as np
 
 from astray.arrays import Floats, Ints, Mask
 from astray.detect.graph_steps import AFTER, BEFORE, Difference
-from astray.detect.topology_scores import LEADERS, Verdict, leading
+from astray.detect.topology_history import extent
+from astray.detect.topology_tests import LEADERS, Verdict, leading
 
 CULPRITS = 10
 EXAMPLES = 20
@@ -24,7 +24,7 @@ class Finding:
     surprise: float
     whole: bool
     """True where it is spread over the graph, and not the doing of its culprits alone."""
-    amount: float
+    extent: float
     culprits: list[str]
     links: np.ndarray
     """The sorted keys of the watched links."""
@@ -39,30 +39,39 @@ class Finding:
     volume: tuple[float, float]
     """The weight of the first culprit's changed links, before and after."""
 
+    @property
+    def subject(self) -> str:
+        """The first culprit, or nothing for the whole graph."""
+        return "" if self.whole else self.culprits[0]
 
-def findings(difference: Difference, verdicts: list[Verdict], threshold: float) -> list[Finding]:
-    """The findings of these tests, strongest first. `difference` has the weights before and after the change."""
-    alarmed: dict[int, float] = {}
-    for verdict in verdicts:
-        for node, surprise in zip(verdict.leaders.tolist(), verdict.surprises.tolist(), strict=True):
-            if surprise >= threshold:
-                alarmed[node] = max(surprise, alarmed.get(node, -inf))
-    nodes = sorted(alarmed, key=lambda node: (-round(alarmed[node], 4), difference.nodes[node]))
-    strongest = max(verdicts, key=lambda verdict: verdict.top)
-    changed = strongest.amounts > 0
+
+def findings(difference: Difference, verdicts: list[Verdict], threshold: float, unit: float) -> list[Finding]:
+    """What these tests find in the difference, strongest first: the whole graph, or groups of nodes."""
+    alarms = [
+        (-surprise, rank, node, test)
+        for test, verdict in enumerate(verdicts)
+        for rank, (node, surprise) in enumerate(
+            zip(verdict.leaders.tolist(), verdict.surprises.tolist(), strict=True)
+        )
+        if surprise >= threshold
+    ]
+    strongest: dict[int, tuple[float, Verdict]] = {}
+    for negated, _, node, test in sorted(alarms):
+        strongest.setdefault(node, (-negated, verdicts[test]))
     spread = max(verdicts, key=lambda verdict: verdict.whole)
-    if spread.whole >= threshold and not _explained(difference, spread, nodes):
-        culprits = [node for node in leading(spread.beyond, difference).tolist() if spread.beyond[node] > 0]
-        culprits = culprits or leading(spread.beyond, difference).tolist()
-        return [_finding(difference, spread.amounts, spread.amounts > 0, culprits, strongest.top, whole=True)]
+    if spread.whole >= threshold and not _explained(difference, spread, list(strongest)):
+        leaders = leading(spread.beyond, difference)
+        culprits = leaders[
+            spread.beyond[leaders] >= min(spread.beyond.max() / 10, spread.beyond.max())
+        ].tolist()
+        surprise = max(verdict.top for verdict in verdicts)
+        return [_finding(difference, spread.amounts, culprits, surprise, unit, whole=True)]
     found = []
-    changed = np.any([verdict.amounts > 0 for verdict in verdicts[:1] + [strongest]], axis=0)
-    for group in _groups(difference, changed, nodes):
-        chosen = changed & _touching(difference, group)
-        if chosen.any():
-            found.append(
-                _finding(difference, strongest.amounts, chosen, group, alarmed[group[0]], whole=False)
-            )
+    for group in _groups(difference, {node: verdict.amounts for node, (_, verdict) in strongest.items()}):
+        surprise, verdict = strongest[group[0]]
+        amounts = verdict.amounts * _touching(difference, group)
+        if amounts.any():
+            found.append(_finding(difference, amounts, group, surprise, unit, whole=False))
     return found
 
 
@@ -78,31 +87,34 @@ def _explained(difference: Difference, verdict: Verdict, nodes: list[int]) -> bo
     return bool(own > (verdict.amounts.sum() - verdict.usual) / 2)
 
 
-def _groups(difference: Difference, changed: Mask, nodes: list[int]) -> list[list[int]]:
-    """A node joins a stronger one if a third of its changed links lead to that node or to its changed links."""
-    first, second = difference.ends[:, changed]
+def _groups(difference: Difference, changed: dict[int, Floats]) -> list[list[int]]:
+    """A node joins an earlier one if a third of its change is on links to it, or to where its own lead."""
     groups: list[tuple[list[int], set[int]]] = []
-    for node in nodes:
-        others = {*second[first == node].tolist(), *first[second == node].tolist()}
-        home = next((group for group in groups if 3 * len(others & group[1]) >= len(others)), None)
+    for node, amounts in changed.items():
+        own = _touching(difference, [node]) & (amounts > 0)
+        others, shares = difference.ends[:, own].sum(axis=0) - node, amounts[own]
+        near = (
+            group for group in groups if 3 * shares[np.isin(others, list(group[1]))].sum() >= shares.sum()
+        )
+        home = next(near, None)
         if home is None:
             groups.append(home := ([], set()))
         home[0].append(node)
-        home[1].update(others, [node])
+        home[1].update(others.tolist(), [node])
     return [members for members, _ in groups]
 
 
 def _finding(
     difference: Difference,
     amounts: Floats,
-    chosen: Mask,
     culprits: list[int],
     surprise: float,
+    unit: float,
     *,
     whole: bool,
 ) -> Finding:
     culprits = culprits[:CULPRITS]
-    links = np.flatnonzero(chosen)
+    links = np.flatnonzero(amounts)
     ranks = np.full(len(difference.nodes), CULPRITS)
     ranks[culprits] = np.arange(len(culprits))
     ends = difference.ends[:, links]
@@ -119,7 +131,7 @@ def _finding(
     return Finding(
         surprise,
         whole,
-        float(amounts[links].sum()),
+        extent(weights, unit),
         difference.names(np.array(culprits)),
         keys[watched],
         weights[:, watched],

@@ -31,6 +31,12 @@ def levels(weights: Array, unit: float) -> Floats:
     return np.asarray(np.copysign(np.log2(1 + np.abs(weights) / unit), weights))
 
 
+def extent(weights: Floats, unit: float) -> float:
+    """How far links moved, from their weights before and after: one for each plain link that came or went."""
+    before, after = levels(weights, unit)
+    return float(np.square(after - before).sum())
+
+
 @dataclass(frozen=True, eq=False)
 class Moves:
     """How much each changed link of a step departs and bounces, and its weight two snapshots ago."""
@@ -84,11 +90,11 @@ class NodeHistory:
         table = self.table
         if table.crowded:
             idle = step - table["seen"]
-            faint = table["volume"] * table["known"] < 0.1 * (table["known"] + idle)
-            table.keep((idle < FORGOTTEN) | ~(faint | (idle > VOLUME_MEMORY) | (table["volume"] == 0)))
+            faded = table["volume"] * _kept(table["known"], idle, VOLUME_MEMORY)
+            table.keep((idle < FORGOTTEN) | ((faded > 0.1) & (idle < VOLUME_MEMORY)))
         rows = table.rows(difference.nodes)
         seen, degrees = table["seen"][rows], difference.degrees[BEFORE]
-        idle = np.where(seen > 0, step - seen - 1, min(step - 1, MEMORY))
+        idle = step - seen - 1
         present, quiet = table["present"][rows], np.where(degrees > 0, idle, 0)
         kept = _kept(present, quiet, MEMORY)
         table[DEPARTURE][rows] *= kept
@@ -107,12 +113,13 @@ class NodeHistory:
         )
 
     def learn(self, rows: Ints, name: str, amounts: Floats, expected: Floats) -> None:
-        """Add this step's amounts to the means, outliers cut down."""
+        """Add this step's amounts to the means, outliers cut down unless they are a node's first."""
         present, means = self.table["present"][rows], self.table[name][rows]
-        self.table[name][rows] = means + (tamed(amounts, expected) - means) / (present + 1)
+        amounts = np.where(present > 0, tamed(amounts, expected), amounts)
+        self.table[name][rows] = means + (amounts - means) / (present + 1)
 
     def leave(self, rows: Ints, difference: Difference, unit: float, volumes: bool) -> None:
-        """End the step for these nodes."""
+        """End the step for these nodes. Their `volumes` are kept only if they may be needed."""
         self.table["present"][rows] += 1
         if volumes:
             self._add_volume(rows, levels(difference.degrees[AFTER], unit), np.ones(len(rows), np.int32))

@@ -1,23 +1,15 @@
 """Topology events, one snapshot at a time."""
 
 from dataclasses import dataclass, field, replace
-from math import inf, log
 
 import numpy as np
 
 from astray.data.snapshot import Snapshot
 from astray.detect.event import Event
-from astray.detect.graph_steps import AFTER, BEFORE, Difference, GraphSeries, Size, Step
-from astray.detect.topology_findings import Finding, findings
-from astray.detect.topology_incidents import Incident, Moment, Rhythm
+from astray.detect.graph_steps import AFTER, Difference, GraphSeries, Moment, Size
+from astray.detect.topology_casebook import Casebook, Turn
 from astray.detect.topology_scores import Evidence, Scorer
 
-FALSE_EVENTS = 0.05
-"""A finding is an event if the series so far would hold fewer than this many as strong by chance."""
-SHORTEST_SERIES = 10
-PATIENCE = 30
-"""An event that is not undone within this many snapshots is a shift."""
-MOST_OPEN = 64
 SHOWN_CULPRITS = 5
 
 
@@ -28,9 +20,10 @@ class Reading:
     moment: Moment
     entropy: float
     distance: float | None
-    score: float
-    culprits: list[str]
-    routine: list[str]
+    score: float = 0.0
+    culprits: list[str] = field(default_factory=list)
+    """The nodes that stand out most, however little."""
+    routine: list[str | None] = field(default_factory=list)
     """The ids of earlier events that have now proved to be a part of the daily or weekly rhythm."""
 
 
@@ -47,8 +40,7 @@ class TopologyMonitor:
     random_state: int = 0
     series: GraphSeries = field(default_factory=GraphSeries)
     scorer: Scorer = field(default_factory=Scorer)
-    rhythm: Rhythm = field(default_factory=Rhythm)
-    incidents: list[Incident] = field(default_factory=list)
+    casebook: Casebook = field(default_factory=Casebook)
     reading: Reading | None = None
     started: bool = False
     """Whether a full snapshot with links has been seen, to compare the next with."""
@@ -60,131 +52,43 @@ class TopologyMonitor:
             self.series = GraphSeries(self.method, self.tolerance, self.random_state)
 
     def feed(self, snapshot: Snapshot) -> list[Event]:
-        """The events that this snapshot opens, as `change`, and those that it closes, as `spike` or `shift`."""
-        step, previous = self.series.advance(snapshot), self.reading
-        moment = Moment.of(previous.moment.number + 1 if previous else 0, snapshot, step.size)
-        self.reading = Reading(moment, step.entropy, step.distance, 0.0, [], [])
-        if not self.scorer.unit and step.size.edges:
-            self.scorer.unit = float(np.median(np.abs(step.difference.weights[AFTER])))
-        events = []
+        """The events that this snapshot opens, as `change`, and that it closes, as `spike` or `shift`."""
+        step, previous = self.series.advance(snapshot), self.reading and self.reading.moment
+        number = previous.number + 1 if previous else 0
+        moment = Moment(number, snapshot.name, snapshot.start, snapshot.end, step.size)
+        self.reading, events = Reading(moment, step.entropy, step.distance), []
+        if step.size.edges and not self.scorer.steps and not self.started:
+            weights = np.abs(step.difference.weights[AFTER])
+            self.scorer.unit = float(np.median(weights[weights > 0])) if weights.any() else self.scorer.unit
         if previous and self.started and not snapshot.partial:
-            events = self._judge(snapshot, step, previous.moment, self.reading)
+            turn = Turn(step.difference, self.scorer, self.earlier, previous, moment)
+            self.reading, events = self._judge(turn, snapshot, self.reading), turn.events
         self.started = not snapshot.partial and (self.started or step.size.edges > 0)
-        self.earlier = previous.moment.size if previous else Size()
+        self.earlier = previous.size if previous else Size()
         return events
 
     def finish(self) -> list[Event]:
-        """Close what is open at the end of the input: a `shift`, or a `change` if no snapshot has followed it."""
-        incidents, self.incidents = self.incidents, []
-        return [
-            incident.event("shift" if incident.moments[-1].number > incident.alarmed else "change", "closed")
-            for incident in incidents
-            if not incident.routine
-        ]
+        """Close what is still open: as a `shift`, or as a `change` if no snapshot has followed it."""
+        return self.casebook.finish()
 
-    def _judge(self, snapshot: Snapshot, step: Step, previous: Moment, reading: Reading) -> list[Event]:
-        difference = step.difference
+    def _judge(self, turn: Turn, snapshot: Snapshot, reading: Reading) -> Reading:
+        difference = turn.difference
         excused = np.zeros(len(difference.links), np.bool_)
         if snapshot.excused is not None and len(snapshot.excused):
             excused = np.isin(difference.links, snapshot.excused)
-        evidence = self.scorer.score(difference, excused, previous.size, step.size, not snapshot.change)
-        for incident in self.incidents:
-            incident.follow(difference, reading.moment)
-        undone = [incident for incident in self.incidents if incident.is_undone(self.scorer.unit)]
-        events = []
-        if evidence:
-            self.reading = replace(reading, score=evidence.score, culprits=_culprits(difference, evidence))
-            events += self._bounces(difference, evidence, undone, previous, reading)
-            events += self._alarms(difference, evidence, undone, previous, reading)
-        return events + self._close(undone, reading.moment)
-
-    @property
-    def _threshold(self) -> float:
-        return log(max(self.scorer.steps, SHORTEST_SERIES) / FALSE_EVENTS)
-
-    def _score(self, finding: Finding) -> float:
-        return (finding.surprise - self._threshold - log(FALSE_EVENTS)) / log(10)
-
-    def _alarms(
-        self,
-        difference: Difference,
-        evidence: Evidence,
-        undone: list[Incident],
-        previous: Moment,
-        reading: Reading,
-    ) -> list[Event]:
-        """Open or extend incidents with what this step holds. One that goes on is taken out of `undone`."""
-        departure, flood, threshold = evidence.departure, evidence.flood, self._threshold
-        if max(departure.top, flood.top) < threshold:
-            return []
-        high = difference.names(flood.leaders[flood.surprises >= threshold])
-        undone[:] = [
-            incident for incident in undone if incident.finding.whole or incident.culprits[0] not in high
-        ]
-        verdicts = [departure, replace(flood, surprises=np.where(evidence.rising, flood.surprises, -inf))]
-        if any(incident.finding.whole for incident in undone):
-            # A recovery also brings all that changed in the meantime.
-            verdicts = [replace(verdict, whole=-inf) for verdict in verdicts]
-        events = []
-        for finding in findings(difference, verdicts, threshold):
-            ongoing = (incident for incident in self.incidents if incident.alarmed >= previous.number)
-            incident = next((incident for incident in ongoing if incident.concerns(finding)), None)
-            if incident:
-                incident.extend(finding, self._score(finding))
-                undone[:] = [other for other in undone if other is not incident]
-            else:
-                incident = Incident.of(finding, self._score(finding), previous.size, reading.moment)
-                incident.by_volume = finding.whole and flood.whole >= threshold
-                events += self._open(incident, reading)
-            incident.is_undone(self.scorer.unit)
-        return events
-
-    def _bounces(
-        self,
-        difference: Difference,
-        evidence: Evidence,
-        undone: list[Incident],
-        previous: Moment,
-        reading: Reading,
-    ) -> list[Event]:
-        """Spikes of the last snapshot that only their undoing gives away. Known ones gain in score."""
-        if evidence.bounce.top < self._threshold:
-            return []
-        then = replace(difference, weights=np.stack([evidence.moves.earlier, difference.weights[BEFORE]]))
-        events = []
-        for finding in findings(then, [evidence.bounce], self._threshold):
-            recent = [incident for incident in self.incidents if incident.alarmed == previous.number]
-            known = [one for one in recent if one.concerns(finding) or (one.finding.whole and one in undone)]
-            if known and known[0] in undone:
-                known[0].score = max(known[0].score, self._score(finding))
-            elif not known:
-                incident = Incident.of(finding, self._score(finding), self.earlier, previous)
-                events += self._open(incident, reading)
-                incident.moments.append(reading.moment)
-                undone.append(incident)
-        return events
-
-    def _open(self, incident: Incident, reading: Reading) -> list[Event]:
-        repeated = self.rhythm.repeated(incident)
-        reading.routine.extend(repeated)
-        incident.routine = bool(repeated)
-        self.incidents.append(incident)
-        return [] if repeated else [incident.event("change", "open")]
-
-    def _close(self, undone: list[Incident], moment: Moment) -> list[Event]:
-        events, kept = [], []
-        for place, incident in enumerate(self.incidents, -len(self.incidents)):
-            lasting = moment.number - incident.alarmed >= PATIENCE or len(incident.moments) > 10 * PATIENCE
-            if incident not in undone and not lasting and place >= -MOST_OPEN:
-                kept.append(incident)
-            elif not incident.routine:
-                events.append(incident.event("spike" if incident in undone else "shift", "closed"))
-        self.incidents = kept
-        return events
+        evidence = self.scorer.score(
+            difference, excused, turn.previous.size, turn.moment.size, not snapshot.change
+        )
+        self.casebook.take(turn, evidence)
+        if evidence is None:
+            return reading
+        return replace(
+            reading, score=evidence.score, culprits=_leaders(difference, evidence), routine=turn.routine
+        )
 
 
-def _culprits(difference: Difference, evidence: Evidence) -> list[str]:
-    """The nodes that stand out most in a step, however little."""
-    verdict = max(evidence.departure, evidence.flood, key=lambda verdict: verdict.surprises.max(initial=-inf))
-    leaders = verdict.leaders[verdict.beyond[verdict.leaders] > 0]
-    return difference.names(leaders[:SHOWN_CULPRITS])
+def _leaders(difference: Difference, evidence: Evidence) -> list[str]:
+    if len(evidence.flood.leaders) and evidence.flood.leader > evidence.departure.leader:
+        return difference.names(evidence.flood.leaders[:SHOWN_CULPRITS])
+    leaders = evidence.departure.leaders
+    return difference.names(leaders[evidence.departure.beyond[leaders] > 0][:SHOWN_CULPRITS])

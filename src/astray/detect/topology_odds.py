@@ -9,8 +9,11 @@ from astray.arrays import Array, Floats
 
 KEPT = 1024
 """The number of past values that a statistic is held against."""
-PRIOR_WEIGHT = 2
+PRIOR_WEIGHT = 8
 """The assumed spread counts for this many past values."""
+GUESS_WEIGHT = 3
+"""And the guessed median for this many."""
+NEAR = 0.7
 SHAPE = 4.0
 """Of the negative binomial: a busy node's count varies by about 1/√SHAPE of its mean, however large."""
 
@@ -63,13 +66,16 @@ class Yardstick:
         Lomax's, which is heavier the fewer the values.
         """
         known = len(self.values)
-        median = (known * self.median + guess) / (known + 1)
+        median = (known * self.median + GUESS_WEIGHT * guess) / (known + GUESS_WEIGHT)
         evidence = max(known - 2, 0)
         spread = (evidence * self.spread + PRIOR_WEIGHT * self.assumed_spread) / (evidence + PRIOR_WEIGHT)
         excess = (values - median) / max(spread, self.least_spread)
-        freedom = 8 + min(known, 200) / 2
+        freedom = 16 + min(known, 200) / 2
         return np.asarray(log(2) + np.minimum(excess, freedom * np.log1p(np.maximum(excess, 0) / freedom)))
 
-    def surprise(self, value: float, guess: float) -> float:
-        """`surprises` for one value."""
-        return float(self.surprises(np.array(value), guess))
+    def surprise(self, value: float, guess: float, bursty: bool) -> float:
+        """`surprises` for one value. In a `bursty` series, one that others came near is no rarer than they are."""
+        surprise = float(self.surprises(np.array(value), guess))
+        if bursty and surprise > 3 and (alike := sum(past > NEAR * value for past in self.values)) > 1:
+            return min(surprise, log(len(self.values) / alike))
+        return surprise
