@@ -15,7 +15,9 @@ LEAST_SHARE, LEAST_SCALE = 0.05, 1.5
 # An input's own tail is fitted to the scores this close above the bulk, or twice the bulk's spread if wider.
 BAND = 6.0
 # A baseline's tail is fitted to this many of its highest-scoring paths.
-HIGHEST = 10
+HIGHEST = 40
+# Among them the tail smooths the ranks, but by no more than this factor.
+SMOOTHING = 3
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Calibration:
             return ranks
         tail = self.own if fitted else self.baseline
         beyond = np.maximum(tail.chances(scores), self.lightest.chances(scores))
+        if not fitted:
+            beyond = np.maximum(beyond, (ranks - self.ranks[-1]) / SMOOTHING)
         return np.where(scores > max(tail.start, self.lightest.start), np.minimum(ranks, beyond), ranks)
 
     def too_few(self, tests: int, fdr: float) -> bool:

@@ -20,6 +20,8 @@ ENOUGH_HOPS = 200
 KNOWN_HOPS = 20
 # A route that is this many hops short of its stream's mean is cut short, not just silent at the end.
 CUT_SHORT = 4
+# So many strange hops count in full.
+FULL_HOPS = 2
 # Routers come and go for good reasons. So one never-seen router between usual ones counts this much, as do
 # the links of a source or target with no history,
 LONE = 0.4
@@ -88,10 +90,10 @@ def surprise(evidence: Evidence, walks: Walks, *, fitted: bool) -> Surprise:
     endings[walks.last] = _ending(evidence, walks, routers, (acts * ~again)[walks.last])
     lone = _lone(walks, routers)
     unknown = np.minimum(routers["source"].sightings, routers["target"].sightings) == 0
+    presence = (ROUTER * _presence(routers) + NETWORK * _presence(networks)) * np.where(lone, LONE, 1)
     links = ROUTER_LINK * _link(routers["link"]) + NETWORK_LINK * _link(networks["link"])
     return Surprise(
-        (ROUTER * _presence(routers) + NETWORK * _presence(networks)) * np.where(lone, LONE, 1)
-        + acts * again,
+        _as_one_departure(walks, presence) + acts * again,
         links * np.where(lone | np.roll(lone, 1) | unknown, LONE, 1),
         endings,
         strange_company(evidence.company, walks, fitted=fitted),
@@ -108,6 +110,12 @@ def _presence(found: dict[str, Support]) -> Array:
         *(end.for_item * end.sightings / (end.sightings + KNOWN_HOPS) for end in (target, source))
     )
     return np.asarray(stream.for_context + BACKING * backing + PAIR * pair)
+
+
+def _as_one_departure(walks: Walks, nats: Array) -> Array:
+    """The hops of a departure are not independent evidence: past a few, their sum grows as a square root."""
+    hops = walks.sums(nats) ** 2 / np.maximum(walks.sums(nats**2), 1e-9)
+    return np.asarray(nats * walks.each(np.sqrt(FULL_HOPS / np.maximum(hops, FULL_HOPS))))
 
 
 def _lone(walks: Walks, found: dict[str, Support]) -> Mask:

@@ -149,7 +149,7 @@ def _encode(
     for row in range(len(keys)):
         key, position = join(sources[row], targets[row]), -1
         for at in range(indptr[row], indptr[row + 1]):
-            tokens[at] = (targets[row] if arrived[at] else join(planes[row], tokens[at])) & ROUTER
+            tokens[at] = (mix(targets[row]) if arrived[at] else join(planes[row], tokens[at])) & ROUTER
             if ordered[row]:
                 if _returns(tokens, positions, indptr[row], at):
                     tokens[at] |= AGAIN
