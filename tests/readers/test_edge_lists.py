@@ -1,4 +1,5 @@
 from collections import Counter
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -140,6 +141,17 @@ def test_parquet(tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="damaged"):
         read_graph(path)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[b"\xff"], [timedelta(1)], [[1]], [{"a": 1}], [None], pl.Series(["x"], dtype=pl.Categorical)],
+)
+@pytest.mark.parametrize("role", ["weight", "time"])
+def test_parquet_columns_of_other_types_are_refused(tmp_path, values, role):
+    pl.DataFrame({"source": ["a"], "target": ["b"], role: values}).write_parquet(tmp_path / "edges")
+    with pytest.raises(InputError):
+        read_graph(tmp_path / "edges")
 
 
 @given(

@@ -67,6 +67,11 @@ def test_the_period_is_the_window_and_a_missed_round_stays():
     assert [snapshot.graph.edges for snapshot in source] == [5] * 8 + [0] + [5] * 11
 
 
+def test_the_seconds_of_a_busy_log_are_no_period():
+    source = stream([("a", node, START + second) for second in range(600) for node in range(12)])
+    assert source.window == timedelta(seconds=5)
+
+
 def test_strays_are_counted_and_partial_ends_marked():
     seconds = np.random.default_rng(0).integers(1800, 40 * 3600 + 1000, 3000)
     source = stream([("a", "b", time) for time in [0, *(START + seconds), 2 * START]])
@@ -89,7 +94,13 @@ def test_date_and_time_in_two_columns_and_a_zone():
     assert snapshot.name == "2024-07-01T12:00:00Z"
 
 
+def test_months_are_dates():
+    assert [snapshot.start.month for snapshot in stream([(1, 2, "2020-01"), (2, 3, "2020-02")])] == [1, 2]
+
+
 def test_refusals():
+    with pytest.raises(InputError, match="line 2"):
+        list(stream([("a", "b", 0), ("b", "c", "x"), ("c", "d", 1)]))
     with pytest.raises(InputError, match="--columns"):
         stream([("a", "b", 0.25), ("b", "c", 1.5)])
     with pytest.raises(InputError, match=r"line 1: .*--date-order"):

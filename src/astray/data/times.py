@@ -34,6 +34,16 @@ class TimeColumn:
     kind: str | None = None
     """`dates`, `epochs`, `days`, or `steps`: small numbers, each unit of which is held as a second."""
 
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"date_order is dmy or mdy, not {self.date_order}.")
+        try:
+            pl.Series(dtype=TIME).dt.convert_time_zone(self.timezone)
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f'The time zone "{self.timezone}" is not known. Give one such as Europe/Paris.'
+            ) from None
+
     def read(
         self, values: pl.Series, place: Callable[[int], str] = lambda row: f"Row {row + 1}"
     ) -> pl.Series:

@@ -16,15 +16,17 @@ _FULL_GRID = 0.9
 _ROUND_STEPS = [timedelta(seconds=lead * 10**power) for power in range(-3, 9) for lead in (1, 2, 5)]
 
 
-def is_series(times: Ints, counts: Ints) -> bool:
+def is_series(times: Ints, counts: Ints, *, steps: bool) -> bool:
     """Whether each distinct time is a snapshot: they are few, or nearly each holds a graph's worth of edges.
 
-    >>> is_series(np.array([1990, 1995, 2005]), np.array([4, 4, 5]))
+    >>> is_series(np.array([1990, 1995, 2005]), np.array([4, 4, 5]), steps=True)
     True
     """
     if len(times) <= FEW_TIMES:
         return len(times) <= FEWEST_WINDOWS or bool(np.median(counts) >= 3)
-    return len(times) <= MOST_WINDOWS and bool(np.quantile(counts, 0.1) >= 10)
+    # A busy log has edges in every second, which makes that the tick of its clock, not a period.
+    ticking = not steps and np.median(np.diff(times)) <= 10**6
+    return len(times) <= MOST_WINDOWS and not ticking and bool(np.quantile(counts, 0.1) >= 10)
 
 
 def period_of(times: Ints) -> timedelta | None:

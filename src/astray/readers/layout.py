@@ -28,7 +28,7 @@ NUMBER = re.compile(r"[+-]?(?:\d[\d.,]*|\.\d+)(?:[eE][+-]?\d+)?")
 DATE = re.compile(
     r"(?i)(?:[a-z]{3,9},? )?(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{4}"
     r"|\d{8}T\d{4,6}|\d\d?[ /-][a-z]{3,9}[ /-]\d{2,4}"
-    r"|[a-z]{3,9} +\d\d?,? (?:\d{4}|\d\d:\d\d))(?:[-tz_ :,].*)?"
+    r"|(?:19|20)\d\d-(?:0[1-9]|1[0-2])$|[a-z]{3,9} +\d\d?,? (?:\d{4}|\d\d:\d\d))(?:[-tz_ :,].*)?"
 )
 _ADDRESS = re.compile(r"(?i)[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}|as\d+")
 _SPACED_CELL, _TRAILING_COMMENT = re.compile(SPACED_CELL), re.compile(TRAILING_COMMENT)

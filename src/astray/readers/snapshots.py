@@ -142,7 +142,7 @@ def _cut(edges: Edges, times: Ints, window: timedelta | None, ledger: Ledger) ->
     ticks, counts = times[firsts], np.diff(firsts, append=len(times))
     kept = _without_strays(ticks, counts, edges, window, ledger)
     ticks, counts, partial = ticks[kept], counts[kept], (False, False)
-    if not window and is_series(ticks, counts):
+    if not window and is_series(ticks, counts, steps=edges.steps):
         window = None if edges.steps else period_of(ticks)
         starts = np.arange(ticks[0], ticks[-1] + 1, window // MICROSECOND) if window else ticks
         ledger.note("one snapshot for each distinct time")
@@ -171,7 +171,7 @@ def _without_strays(
     """Which of the distinct times belong on the timeline. The others are accounted for."""
     first, last = windows.stray_limits(ticks, counts)
     kept = (first <= ticks) & (ticks <= last)
-    if not window and len(ticks) <= FEW_TIMES and is_series(ticks, counts):
+    if not window and len(ticks) <= FEW_TIMES and is_series(ticks, counts, steps=edges.steps):
         kept |= 2 * counts >= np.median(counts)  # A whole snapshot is no stray, however far from the rest.
     if strays := int(counts[~kept].sum()):
         example = ticks[~kept][0]

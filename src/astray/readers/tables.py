@@ -90,7 +90,7 @@ class Table:
             return cls(item, find_layout(lines, is_header, width))
         with parquet_file(item, Ledger()) as path:
             sample = _scan(path).head(SAMPLE_ROWS).collect()
-        simple = sample.with_columns(pl.selectors.temporal().cast(pl.String))
+        simple = sample.with_columns(pl.selectors.datetime().cast(pl.String))
         rows = tuple(tuple("" if cell is None else str(cell) for cell in row) for row in simple.iter_rows())
         return cls(item, Layout(PARQUET, sample.width, tuple(sample.columns), 0, rows))
 
@@ -184,6 +184,9 @@ class Table:
     def _parquet_frames(self, columns: Mapping[str, int], ledger: Ledger) -> Iterator[pl.DataFrame]:
         with parquet_file(self.item, ledger) as path:
             rows = _scan(path).select(**{role: pl.nth(place) for role, place in columns.items()})
+            if durations := rows.select(pl.selectors.duration()).collect_schema().names():
+                raise InputError(f"{self.item.name}: the {durations[0]} is a duration. Save it as a number.")
+            rows = rows.with_columns(pl.selectors.by_dtype(pl.Binary, pl.Categorical).cast(pl.String))
             first = 1
             for frame in rows.collect_batches(chunk_size=PARQUET_ROWS):
                 yield frame.with_columns(pl.int_range(first, first + frame.height).alias(LINE))

@@ -6,7 +6,6 @@ import polars as pl
 
 from astray.data.times import TimeColumn
 from astray.errors import InputError
-from astray.readers.options import ReadOptions
 
 
 def parse_time(given: str | float | date, timezone: str = "UTC", date_order: str | None = None) -> datetime:
@@ -15,9 +14,8 @@ def parse_time(given: str | float | date, timezone: str = "UTC", date_order: str
     >>> parse_time("2024-07-01 14:00", "Europe/Paris").isoformat()
     '2024-07-01T12:00:00+00:00'
     """
-    options = ReadOptions.of(timezone=timezone, date_order=date_order)
     text = given.isoformat() if isinstance(given, date) else str(given)
-    column = TimeColumn(options.timezone, options.date_order)
+    column = TimeColumn(timezone or "UTC", date_order)
     time: datetime | None = column.read(pl.Series([text]), lambda _: "The time").item()
     if time is None:
         raise InputError(f'"{given}" is not a time. Give one such as 2024-01-31T18:00:00Z.')
