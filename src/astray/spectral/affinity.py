@@ -26,7 +26,7 @@ _SQUARED_RESIDUAL = 1e-24
 def root_distance(a: Graph, b: Graph, random_state: Any = 0) -> float:
     """‖√S − √S′‖ on the union of the nodes. Direction and signs are ignored.
 
-    On a large graph the columns of S are summed within random groups of nodes, which can only lower the distance.
+    On a large graph the columns of S are summed within random groups of nodes, which gives a lower bound.
     """
     x, y = align(a.undirected(), b.undirected())
     if all(map(np.array_equal, x.arrays, y.arrays)):
@@ -52,7 +52,7 @@ def _squared_distance(start: int, stop: int, first: Any, second: Any, groups: In
     total = 0.0
     for block in range(start, stop):
         members = groups[:, None] == np.arange(block * _LANES, (block + 1) * _LANES)
-        x, y = (_solve(*system, members.astype(np.float64)) for system in (first, second))
+        x, y = (_solve(links, diagonal, members.astype(np.float64)) for links, diagonal in (first, second))
         for affinities in (x, y):
             np.sqrt(np.maximum(affinities, 0, out=affinities), out=affinities)
         total += float(np.square(np.subtract(x, y, out=x), out=x).sum())

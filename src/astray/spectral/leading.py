@@ -38,7 +38,7 @@ def _leading(graph: Graph, laplacian: bool) -> Floats:
     matrix = (sp.diags_array(graph.degrees) - weights if laplacian else weights) / top
     if graph.nodes <= _DENSE:
         return np.asarray(top * np.linalg.eigvalsh(matrix.toarray())[-LEADING:])
-    # ARPACK's tolerance is relative, so it never converges on 0: a shift keeps the eigenvalues away from that.
+    # ARPACK's tolerance is relative, so it never converges on 0: a shift moves the eigenvalues off that.
     shift = 0.01 * np.abs(matrix.data).max()
     return np.asarray(
         top * (_with_repeats((matrix + shift * sp.eye_array(graph.nodes)).tocsr(), graph) - shift)
@@ -46,8 +46,8 @@ def _leading(graph: Graph, laplacian: bool) -> Floats:
 
 
 def _with_repeats(matrix: Any, graph: Graph) -> Floats:
-    """Lanczos' method sees a repeated eigenvalue once, so search beside the vectors found until none is missed."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
+    """Lanczos' method sees a repeated eigenvalue once, so search again beside the vectors found."""
+    from scipy.sparse.linalg import eigsh
 
     def largest(operator: Any, count: int, tolerance: float, draw: int) -> tuple[Floats, Floats]:
         start = join_keys(graph.keys, np.full(graph.nodes, draw, np.uint64)) / 2.0**64 - 0.5
@@ -56,10 +56,7 @@ def _with_repeats(matrix: Any, graph: Graph) -> Floats:
 
     values, vectors = largest(matrix, LEADING, _TOLERANCE, 0)
     for draw in range(1, LEADING + 1):
-        found, drop = np.ascontiguousarray(vectors.T), values - values.min() + abs(values.min()) / 2
-        rest = LinearOperator(
-            matrix.shape, lambda x, u=found, d=drop: matrix @ x - (d * (u @ x)) @ u, dtype=float
-        )
+        rest = _deflated(matrix, values, vectors)
         least = values.min() + _TOLERANCE * abs(values.min())
         if not _may_pass(largest(rest, 1, _SEARCH_TOLERANCE, draw)[0][0], least):
             break
@@ -69,6 +66,16 @@ def _with_repeats(matrix: Any, graph: Graph) -> Floats:
         place = values.argmin()
         values[place], vectors[:, place] = value[0], vector[:, 0]
     return np.sort(values)
+
+
+def _deflated(matrix: Any, values: Floats, vectors: Floats) -> Any:
+    """The matrix with these eigenvalues moved well below the least of them."""
+    from scipy.sparse.linalg import LinearOperator
+
+    found, drops = np.ascontiguousarray(vectors.T), values - values.min() + abs(values.min()) / 2
+    return LinearOperator(
+        matrix.shape, lambda x: matrix @ x - (drops * (found @ x)) @ found, dtype=np.float64
+    )
 
 
 def _may_pass(rough: float, least: float) -> bool:

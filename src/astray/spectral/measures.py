@@ -116,8 +116,11 @@ def _returns(start: int, stop: int, links: Adjacency, degrees: Floats) -> float:
     indptr, indices, weights = links
     total = 0.0
     for row in range(start, stop):
-        for entry in range(indptr[row], indptr[row + 1]):
-            total += (weights[entry] / degrees[row]) * (weights[entry] / degrees[indices[entry]])
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            weight, column = weights[entry], np.uint32(indices[entry])
+            if column > row:
+                break
+            total += 2 * (weight / degrees[row]) * (weight / degrees[column])
     return total
 
 
@@ -132,7 +135,7 @@ def _exact_at_zero(compare: Measure) -> Measure:
 
 
 def _are_equal(a: Graph, b: Graph) -> bool:
-    if (a.nodes, a.edges) != (b.nodes, b.edges) or a.keys.sum() != b.keys.sum():
+    if (a.nodes, a.edges) != (b.nodes, b.edges):
         return False
     x, y = align(a, b)
     return all(map(np.array_equal, x.arrays, y.arrays))

@@ -15,7 +15,7 @@ from astray.errors import InputError, LimitError
 from astray.spectral.methods import check_method
 from astray.spectral.online import batch, slots
 from astray.spectral.online.batch import SQUARES, TRACE, VOLUME
-from astray.spectral.online.names import Names, keyed
+from astray.spectral.online.names import Names, keyed, plain
 from astray.spectral.online.rows import ENTRY, Rows, edge_gaps, edge_terms
 from astray.spectral.online.step import Step, finger_online
 
@@ -34,7 +34,7 @@ class TrackerState:
     method: str
     nodes: np.ndarray[Any, Any]
     edges: np.ndarray[Any, Any]
-    first_free: tuple[int, int]
+    spare: list[np.ndarray[Any, Any]]
     rows: np.ndarray[Any, Any]
     names: dict[int, str]
     sums: np.ndarray[Any, Any]
@@ -81,12 +81,12 @@ class EntropyTracker:
     @property
     def nodes(self) -> int:
         """The number of nodes that have an edge."""
-        return int(self._nodes[2][slots.LIVE])
+        return slots.live(self._nodes)
 
     @property
     def edges(self) -> int:
         """The number of edges."""
-        return int(self._edges[2][slots.LIVE])
+        return slots.live(self._edges)
 
     @property
     def weight(self) -> float:
@@ -99,21 +99,15 @@ class EntropyTracker:
         What counts is each edge's net change. If that would make a weight negative, nothing is changed.
         """
         (first, first_text), (second, second_text) = keyed(sources), keyed(targets)
-        if len(first) != len(second):
-            raise InputError(
-                f"There are {len(first):,} sources but {len(second):,} targets. Give one of each."
-            )
+        _check_pairs(first, second)
         return self._update(first, second, weight_changes, (first, first_text), (second, second_text))
 
     def apply(self, changes: Graph) -> float:
         """`update` with a graph whose weights, negative or not, are the changes."""
         if changes.directed:
             raise InputError("A tracker follows an undirected graph. Use astray.distance for directed ones.")
-        (keys, text), rows = keyed(changes.labels), changes.rows()
-        once = rows < changes.indices
-        return self._update(
-            keys[rows[once]], keys[changes.indices[once]], changes.weights[once], (keys, text)
-        )
+        (keys, text), (sources, targets, weights) = keyed(changes.labels), changes.edge_list()
+        return self._update(keys[sources], keys[targets], weights, (keys, text))
 
     def shares(self) -> pl.DataFrame:
         """The nodes of the last update: `label`, `share` of the divergence, and degree `before` and `after`.
@@ -138,6 +132,7 @@ class EntropyTracker:
     def weights(self, sources: Any, targets: Any) -> Floats:
         """The weight of each of these edges: 0 for one that is not there."""
         first, second = self._slots(sources).astype(np.int64), self._slots(targets).astype(np.int64)
+        _check_pairs(first, second)
         keys = np.minimum(first, second) << 32 | np.maximum(first, second)
         return np.asarray(self._edges[0]["high"][slots.find(self._edges, keys)])
 
@@ -169,7 +164,7 @@ class EntropyTracker:
         """A copy of the state, which `from_state` takes. It does not hold the shares of the last update."""
         nodes, edges = slots.used(self._nodes).copy(), slots.used(self._edges).copy()
         rows = self._rows.of(np.flatnonzero(nodes["tally"]))[1] if self._rows else np.zeros(0, ENTRY)
-        free = int(self._nodes[2][slots.FIRST_FREE]), int(self._edges[2][slots.FIRST_FREE])
+        free = [slots.spare(table).copy() for table in (self._nodes, self._edges)]
         return TrackerState(
             self.method, nodes, edges, free, rows, self._names.kept(), self._sums.copy(), self._peak
         )
@@ -178,8 +173,8 @@ class EntropyTracker:
     def from_state(cls, state: TrackerState) -> EntropyTracker:
         """The tracker that gave this state."""
         tracker = cls(method=state.method)
-        tracker._nodes = slots.table_of(state.nodes, state.first_free[0])
-        tracker._edges = slots.table_of(state.edges, state.first_free[1])
+        tracker._nodes = slots.table_of(state.nodes, state.spare[0])
+        tracker._edges = slots.table_of(state.edges, state.spare[1])
         if tracker._rows:
             tracker._rows = Rows(state.nodes["tally"].astype(np.int64), state.rows.copy())
         tracker._names, tracker._sums, tracker._peak = Names(dict(state.names)), state.sums.copy(), state.peak
@@ -273,12 +268,17 @@ class EntropyTracker:
         return keys >> 32, keys & 0xFFFFFFFF, edges["high"][live]
 
 
+def _check_pairs(first: Ints, second: Ints) -> None:
+    if len(first) != len(second):
+        raise InputError(f"There are {len(first):,} sources but {len(second):,} targets. Give one of each.")
+
+
 def _checked(amounts: Any, edges: int) -> tuple[Floats, float]:
     """A change for each edge, and the size of the largest."""
     try:
         if np.iscomplexobj(amounts):
             raise TypeError("it is complex")
-        changes = np.array(amounts, np.float64)
+        changes = plain(np.asarray(amounts, np.float64))
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"A change of weight is not a real number: {error}.") from None
     if changes.ndim == 0:

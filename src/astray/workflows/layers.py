@@ -28,6 +28,7 @@ from astray.store.folder import DEFAULT_FOLDER, Place, new_folder
 from astray.store.tables import write_csv
 
 _JOIN = " + "
+_PATHS = (str, os.PathLike, Input)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,8 +126,7 @@ def reduce_layers(
 
 
 def _named_layers(layers: Any, options: ReadOptions) -> tuple[dict[str, Any], Ledger | None]:
-    is_path = str | os.PathLike | Input
-    if isinstance(layers, is_path):
+    if isinstance(layers, _PATHS):
         return read_layers(layers, options, check_count)
     if (
         not isinstance(layers, Iterable)
@@ -134,8 +134,8 @@ def _named_layers(layers: Any, options: ReadOptions) -> tuple[dict[str, Any], Le
         or getattr(layers, "ndim", 3) == 2
     ):
         raise InputError("Give the layers as paths, or as a list or a dict of graphs.")
-    items = list(layers.items() if isinstance(layers, Mapping) else layers)
-    if items and all(isinstance(item, is_path) for item in items):
+    items: list[Any] = list(layers.items() if isinstance(layers, Mapping) else layers)
+    if items and all(isinstance(item, _PATHS) for item in items):
         return read_layers(items, options, check_count)
     named = dict(_name(item, number) for number, item in enumerate(items, 1))
     if len(named) < len(items):

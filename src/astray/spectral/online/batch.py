@@ -10,7 +10,7 @@ import numpy as np
 
 from astray.arrays import Array, Floats, Ints
 from astray.kernels import kernel
-from astray.spectral.online.slots import RECORD, USED, Table, at, claim
+from astray.spectral.online.slots import AHEAD, RECORD, USED, Table, at, claim, prefetch
 
 # The rows of `sums`. `TRACE` is the method's value of tr φ(L).
 VOLUME, SQUARES, TRACE = range(3)
@@ -137,14 +137,17 @@ def enter(
     for i in range(len(touched)):
         before[i] = touched[i]["high"]
     row = SQUARES if finger else TRACE
-    volume, total, moved = (sums[VOLUME, 0], sums[VOLUME, 1]), (sums[row, 0], sums[row, 1]), 0.0
+    weight, total, moved = (sums[VOLUME, 0] / 2, sums[VOLUME, 1] / 2), (sums[row, 0], sums[row, 1]), 0.0
     for i in range(len(changed)):
         old, new = log[i]["before"], changed[i]["high"]
+        if i + AHEAD < len(changed):
+            prefetch(touched, log[at(i + AHEAD)]["first"])
+            prefetch(touched, log[at(i + AHEAD)]["second"])
         for end in range(2):
             node = touched[at(log[i]["second"] if end else log[i]["first"])]
             node["high"], node["low"] = replace_term(node["high"], node["low"], old, new)
             node["tally"] += (new > 0) - (old > 0)
-        volume = replace_term(volume[0], volume[1], 2 * old, 2 * new)
+        weight = replace_term(weight[0], weight[1], old, new)
         if finger:
             total = replace_term(total[0], total[1], 2 * old * old, 2 * new * new)
         moved += 2 * (new - old) ** 2
@@ -160,7 +163,7 @@ def enter(
         else:
             total = replace_term(total[0], total[1], phi(old), phi(new))
         moved += (new - old) ** 2
-    sums[VOLUME, 0], sums[VOLUME, 1] = two_sum(*volume)
+    sums[VOLUME, 0], sums[VOLUME, 1] = two_sum(2 * weight[0], 2 * weight[1])
     sums[row, 0], sums[row, 1] = two_sum(*total)
     return before, after, moved
 
@@ -189,7 +192,7 @@ def top_degrees(nodes: Table, bounds: Floats, touched: Array, before: Floats) ->
             bounds[node] = max(bounds[2 * node], bounds[2 * node + 1])
     halfway = top
     for i in range(len(touched)):
-        degree, node = touched[i]["high"], leaves + touched[i]["place"] // BLOCK
+        degree, node = touched[i]["high"], leaves + np.uint32(touched[i]["place"]) // BLOCK
         halfway, top = max(halfway, (before[i] + degree) / 2), max(top, degree)
         while node and bounds[node] < degree:
             bounds[node] = degree

@@ -25,7 +25,7 @@ def keyed(labels: Any) -> Keyed:
     ([7], [7, -7], False)
     """
     if isinstance(labels, np.ndarray) and labels.ndim == 1 and _fits(labels.dtype):
-        return np.array(labels, np.int64), None
+        return plain(np.asarray(labels, np.int64)), None
     if isinstance(labels, int | np.integer) and not isinstance(labels, bool) and abs(int(labels)) <= _LARGEST:
         return np.array([labels], np.int64), None
     if isinstance(labels, str) and labels.isascii():
@@ -33,9 +33,9 @@ def keyed(labels: Any) -> Keyed:
     if (
         isinstance(labels, pl.Series)
         and labels.dtype.is_integer()
-        and _fits((plain := labels.to_numpy()).dtype)
+        and _fits((numbers := labels.to_numpy()).dtype)
     ):
-        return keyed(plain)
+        return keyed(numbers)
     if isinstance(labels, np.ndarray) and labels.ndim == 0:
         return keyed(labels.item())
     # A tuple is a sequence of labels here. To name a node by one, put it in a list.
@@ -46,6 +46,11 @@ def keyed(labels: Any) -> Keyed:
         raise InputError("A node's label is missing (None or NaN). Leave such edges out.")
     keys = _keys(*packed(text))
     return keys, None if len(keys) > 64 and pl.Series(keys).cast(pl.String).equals(text) else text
+
+
+def plain(values: Array) -> Array:
+    """The array, or a copy of one that is strided or read-only, for which kernels would be compiled anew."""
+    return values if values.flags.carray else values.copy()
 
 
 class Names:
@@ -106,8 +111,8 @@ def _keys(text: Array, offsets: Ints) -> Ints:
         while at < min(stop, first + 19) and _ZERO <= text[at] <= _ZERO + 9:
             number = number * np.uint64(10) + np.uint64(text[at] - _ZERO)
             at += 1
-        plain = first < at == stop and (text[first] != _ZERO or stop == start + 1)
-        if plain and number <= np.uint64(_LARGEST) + np.uint64(first - start):
+        whole = first < at == stop and (text[first] != _ZERO or stop == start + 1)
+        if whole and number <= np.uint64(_LARGEST) + np.uint64(first - start):
             keys[i] = -np.int64(number) if first > start else np.int64(number)
         else:
             keys[i] = np.int64(text_key(text, start, stop))

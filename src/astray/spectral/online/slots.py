@@ -22,7 +22,7 @@ RECORD = np.dtype(
     [("key", "i8"), ("next", "i4"), ("place", "i4"), ("high", "f8"), ("low", "f8"), ("tally", "f8")]
 )
 UNCLAIMED, FREE = -1, -2
-USED, LIVE, FIRST_FREE = range(3)
+USED, SPARE = range(2)
 MOST_KEYS = 1 << 30
 AHEAD = 48
 """How many steps before its use a record is asked from memory."""
@@ -30,8 +30,8 @@ AHEAD = 48
 at = np.uint64
 """An unsigned index spares Numba its test for a negative one."""
 
-Table = tuple[Array, Array, Array]
-"""The records, the first slot of each chain, and the counts `USED`, `LIVE` and `FIRST_FREE`.
+Table = tuple[Array, Array, Array, Array]
+"""The records, the first slot of each chain, the counts `USED` and `SPARE`, and a stack of spare slots.
 
 Slot 0 is never given out: it ends a chain, and is the empty record of every key that is absent.
 """
@@ -39,29 +39,46 @@ Slot 0 is never given out: it ends a chain, and is the empty record of every key
 
 def new_table() -> Table:
     """A table with no keys."""
-    return table_of(np.zeros(1, RECORD), 0)
+    return table_of(np.zeros(1, RECORD), np.zeros(0, np.int32))
 
 
-def table_of(records: Array, first_free: int, room: int = 0) -> Table:
+def table_of(records: Array, spares: Ints, room: int = 0) -> Table:
     """The table of these records, with room for as many more keys."""
     if len(records) + room > MOST_KEYS:
         raise LimitError(f"A tracker holds at most {MOST_KEYS:,} nodes, and as many edges.")
     size = 1 << max(6, (len(records) + room - 1).bit_length())
     grown = np.empty(size, RECORD)
     grown.view(np.uint8)[: records.nbytes] = records.view(np.uint8)
-    table = grown, np.zeros(2 * size, np.int32), np.array([len(records), 0, first_free])
+    table = (
+        grown,
+        np.zeros(2 * size, np.int32),
+        np.array([len(records), len(spares)]),
+        np.empty(size, np.int32),
+    )
+    table[3][: len(spares)] = spares
     _link(table)
     return table
 
 
 def with_room(table: Table, room: int) -> Table:
     """The table, or a larger copy if it might not take as many new keys."""
-    records, _, counts = table
-    if counts[LIVE] + room < len(records):
+    records, _, counts, _ = table
+    if live(table) + room < len(records):
         return table
     # Slots cost no memory until they are used, so a table grows fourfold and is seldom copied.
     fourfold = min(4 * len(records), MOST_KEYS) - int(counts[USED])
-    return table_of(used(table), int(counts[FIRST_FREE]), max(room, fourfold))
+    return table_of(used(table), spare(table), max(room, fourfold))
+
+
+def live(table: Table) -> int:
+    """The number of keys."""
+    counts: list[int] = table[2].tolist()
+    return counts[USED] - counts[SPARE] - 1
+
+
+def spare(table: Table) -> Ints:
+    """The slots that were freed, the next to be given out last."""
+    return table[3][: table[2][SPARE]]
 
 
 def used(table: Table) -> Array:
@@ -94,21 +111,20 @@ def _chain(key: int, chains: int) -> int:
 
 @kernel
 def _link(table: Table) -> None:
-    records, heads, counts = table
-    end, live = counts[USED], 0
+    records, heads, counts, _ = table
+    end = counts[USED]
     for slot in range(1, end):
         if slot + AHEAD < end:
             prefetch(heads, _chain(records[slot + AHEAD]["key"], len(heads)))
         if records[slot]["place"] != FREE:
             chain = at(_chain(records[slot]["key"], len(heads)))
-            records[slot]["next"], heads[chain], live = heads[chain], slot, live + 1
-    counts[LIVE] = live
+            records[slot]["next"], heads[chain] = heads[chain], slot
 
 
 @kernel
 def find(table: Table, keys: Ints) -> Ints:
     """The slot of each key, or 0."""
-    records, heads, _ = table
+    records, heads, _, _ = table
     slots = np.empty(len(keys), np.int32)
     for i in range(len(keys)):
         slot = heads[_chain(keys[i], len(heads))]
@@ -124,10 +140,10 @@ def claim(table: Table, keys: Ints, places: Ints, copies: Array) -> Array:
 
     A new key gets an empty record, for which the table must have room.
     """
-    records, heads, counts = table
+    records, heads, counts, spares = table
     for i in range(len(keys)):
         places[i] = _chain(keys[i], len(heads))
-    count, (unused, live, free) = 0, (counts[USED], counts[LIVE], counts[FIRST_FREE])
+    count, unused, free = 0, counts[USED], counts[SPARE]
     for i in range(-2 * AHEAD, len(keys)):
         if i + 2 * AHEAD < len(keys):
             prefetch(heads, places[at(i + 2 * AHEAD)])
@@ -142,13 +158,14 @@ def claim(table: Table, keys: Ints, places: Ints, copies: Array) -> Array:
         copy = copies[at(count)]
         if not slot:
             if free:
-                slot, free = free, records[at(free)]["next"]
+                slot, free = spares[at(free - 1)], free - 1
+                prefetch(records, spares[at(max(free - AHEAD, 0))])
             else:
                 slot, unused = unused, unused + 1
             record = records[at(slot)]
             record["key"], record["next"], record["tally"] = key, heads[chain], 0.0
             copy["high"], copy["low"], copy["tally"] = 0.0, 0.0, 0.0
-            heads[chain], live = slot, live + 1
+            heads[chain] = slot
         else:
             record = records[at(slot)]
             if record["place"] != UNCLAIMED:
@@ -157,17 +174,20 @@ def claim(table: Table, keys: Ints, places: Ints, copies: Array) -> Array:
             copy["high"], copy["low"], copy["tally"] = record["high"], record["low"], record["tally"]
         copy["key"], copy["place"], record["place"], places[i] = key, slot, count, count
         count += 1
-    counts[USED], counts[LIVE], counts[FIRST_FREE] = unused, live, free
+    counts[USED], counts[SPARE] = unused, free
     return copies[:count]
 
 
 @kernel
 def release(table: Table, copies: Array, store: bool) -> None:
     """End the claims, storing the copies or not. The slot of a key that is left with no tally is freed."""
-    records, heads, counts = table
+    records, heads, counts, spares = table
     for i in range(len(copies)):
         if i + AHEAD < len(copies):
-            prefetch(records, copies[i + AHEAD]["place"])
+            later = copies[at(i + AHEAD)]
+            prefetch(records, later["place"])
+            if later["tally"] == 0:
+                prefetch(heads, _chain(later["key"], len(heads)))
         copy, slot = copies[i], copies[i]["place"]
         record = records[at(slot)]
         record["place"] = UNCLAIMED
@@ -183,5 +203,5 @@ def release(table: Table, copies: Array, store: bool) -> None:
                 while records[earlier]["next"] != slot:
                     earlier = records[earlier]["next"]
                 records[earlier]["next"] = record["next"]
-            record["place"], record["next"], counts[FIRST_FREE] = FREE, counts[FIRST_FREE], slot
-            counts[LIVE] -= 1
+            record["place"], spares[counts[SPARE]] = FREE, slot
+            counts[SPARE] += 1
