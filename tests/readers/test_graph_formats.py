@@ -121,6 +121,20 @@ def test_edge_lists_are_not_taken(text):
     assert recognise(Input.of_bytes(text.encode()), ReadOptions()) is None
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",1,2,3,\n1,0,1,0,\n2,1,0,1,\n3,0,1,0,\n",
+        ",1,2,3\n1,NA,1,0\n2,1,NaN,1\n3,-,1,-\n",
+        ",1,2,3\n1,False,True,False\n2,TRUE,FALSE,TRUE\n3,false,true,false\n",
+        "Links in May,,,\n\n,1,2,3\n1,,1,\n2,1,,1\n3,,1,\n",
+        '"","X1","X2","X3"\n"1",0,1,0\n"2",1,0,1\n"3",0,1,0\n',
+    ],
+)
+def test_tables_as_people_save_them(text):
+    assert dense(read(text), list("123")) == [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+
+
 def test_a_matrix_with_lines_longer_than_the_head():
     names = [f"{i:0300}" for i in range(1100)]
     matrix = np.eye(1100, k=1, dtype=int)
@@ -154,19 +168,31 @@ def test_direction(text, directed, undirected):
         (",a,b,c\na,0,1,0\nb,1,0,n/a\nc,0,1,0\n", InputError, 'line 3, column 4: the weight "n/a"'),
         (",a,b,c\na,0,1,0\nb,1,0,1\n", InputError, "2 × 3"),
         (",a,b,c\na,0,1,0\nb,1,0\nc,0,1,0\n", InputError, "line 3: the row has 2 cells"),
+        (",a,b\nx,0,1\ny,1,0\n", InputError, '"x" has no column'),
         (",a,b\na,0,-1\nb,-1,0\n", InputError, "g: .*--signed"),
         ("%%MatrixMarket matrix coordinate real general\n2 3 1\n1 2 1\n", InputError, "2 × 3"),
         ("%%MatrixMarket matrix coordinate complex general\n2 2 1\n1 2 1 1\n", InputError, "complex"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 99999999999\n1 2 1\n", InputError, "cut short"),
         ("%%MatrixMarket matrix coordinate real general\n999999999 999999999 0\n", LimitError, "limit"),
+        (
+            "%%MatrixMarket matrix coordinate real general\n% c\n2 2 1\n1 2 1,5\n",
+            InputError,
+            'line 4: "1 2 1,5"',
+        ),
+        ("%%MatrixMarket matrix array real general\n0 0\n", InputError, "no edges"),
         ("*Vertices 999999999\n*Edges\n1 2\n", LimitError, "limit"),
         ("graph [" + " a [" * 100_000, InputError, "GML"),
     ],
-    ids=range(10),
+    ids=lambda value: str(value)[:20],
 )
 def test_errors_name_the_cause(text, error, message):
     with pytest.raises(error, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(("field", "cell", "weight"), [("integer", "1.5", 1.5), ("real", "1.5D+02", 150)])
+def test_a_matrix_market_number_is_read_to_its_end(field, cell, weight):
+    assert read(f"%%MatrixMarket matrix coordinate {field} general\n2 2 1\n1 2 {cell}").weights[0] == weight
 
 
 def test_a_pickle_is_never_loaded(tmp_path, monkeypatch):

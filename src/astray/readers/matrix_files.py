@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from astray.data.cells import shown
 from astray.data.graph import Graph
 from astray.errors import InputError, LimitError
 from astray.readers.foreign import check_square, matrix_graph, read_as
@@ -20,26 +21,42 @@ from astray.readers.options import ReadOptions
 LARGEST_NPZ = 8 << 30
 """The most bytes that an `.npz` file may unpack to."""
 # The Network Repository's files have one % in their first line.
-_BANNER = re.compile(rb"\s*%%? ?MatrixMarket", re.IGNORECASE)
+_HEADER = re.compile(rb"\s*%%? ?MatrixMarket(.*)\n(?:[ \t]*+(?:%.*+)?\n)*+", re.IGNORECASE)
+_FORTRAN = bytes.maketrans(b"dD", b"ee")
 
 
 def read_matrix_market(item: Input, options: ReadOptions, ledger: Ledger) -> Graph:
     """A coordinate or array file. The nodes keep its numbers, from 1."""
     from scipy.io import mminfo, mmread
 
-    text = b"".join([*item.blocks(ledger), b"\n"])
-    if not (banner := _BANNER.match(text)) or b"\0" in text:
-        raise InputError(f"{item.name} is not a Matrix Market file: text that starts with %%MatrixMarket.")
-    text = b"%%MatrixMarket" + text[banner.end() :]
+    text = _checked_text(b"".join([*item.blocks(ledger), b"\n"]), item)
     with read_as("Matrix Market", item):
         rows, columns, entries, _, field, _ = mminfo(io.BytesIO(text))
         check_square((rows, columns), item)
+        if not rows:  # SciPy would divide by it, and end the process.
+            return Graph.from_edges([], [], directed=options.directed)
         if entries > 2 * len(text):
             raise InputError(f"{item.name} declares {entries:,} entries and is cut short of them.")
         matrix = sp.csr_array(mmread(io.BytesIO(text), spmatrix=False))
         if field == "pattern":
             matrix.data[:] = 1
         return matrix_graph(matrix, range(1, rows + 1), options, ledger)
+
+
+def _checked_text(text: bytes, item: Input) -> bytes:
+    """The file made fit for SciPy, which stops short, in silence, at `1,5`, `1D5` or an integer `1.5`."""
+    if not (header := _HEADER.match(text)):
+        raise InputError(f"{item.name} is not a Matrix Market file: it does not start with %%MatrixMarket.")
+    body = text[header.end() :].translate(_FORTRAN)
+    if odd := body.translate(None, b"0123456789+-.eE \t\n"):
+        at = header.end() + body.index(odd[:1])
+        line, number = (
+            text[text.rfind(b"\n", 0, at) + 1 : text.index(b"\n", at)],
+            text.count(b"\n", 0, at) + 1,
+        )
+        raise InputError(f'{item.name}, line {number}: "{shown(line.decode())}" is not a row of numbers.')
+    kind = re.sub(rb"(?i)(unsigned-)?integer", b"real", header[1])
+    return b"%%MatrixMarket" + kind + b"\n" * header[0].count(b"\n") + body
 
 
 def read_npz(item: Input, options: ReadOptions, ledger: Ledger) -> Graph:

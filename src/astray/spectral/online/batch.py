@@ -192,7 +192,7 @@ def top_degrees(nodes: Table, bounds: Floats, touched: Array, before: Floats) ->
             bounds[node] = max(bounds[2 * node], bounds[2 * node + 1])
     halfway = top
     for i in range(len(touched)):
-        degree, node = touched[i]["high"], leaves + np.uint32(touched[i]["place"]) // BLOCK
+        degree, node = touched[i]["high"], leaves + touched[i]["place"] // BLOCK
         halfway, top = max(halfway, (before[i] + degree) / 2), max(top, degree)
         while node and bounds[node] < degree:
             bounds[node] = degree
