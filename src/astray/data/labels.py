@@ -70,6 +70,8 @@ def _column(values: Any) -> pl.Series:
 def _series(values: Any) -> pl.Series:
     if isinstance(values, range):
         return pl.Series(np.arange(values.start, values.stop, values.step))
+    if hasattr(values, "isna") and np.asarray(values.isna()).any():  # pandas has missing values of its own.
+        values = values.to_numpy(object, na_value=None)
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.ndim != 1:

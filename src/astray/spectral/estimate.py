@@ -44,7 +44,7 @@ class Estimate:
 
 
 def sampled(value: float, error: float, allowed: float) -> Estimate:
-    """A result of `lanczos`, with a warning if it stopped at one of its limits before its error was `allowed`."""
+    """A result of `lanczos`, with a warning if one of its limits kept the error above `allowed`."""
     if error > max(allowed, 1e-8):
         warn(f"lanczos reached its limits with an error of {error:.2g}, above the {allowed:.2g} asked for.")
     return Estimate(value, "lanczos", error)

@@ -1,8 +1,10 @@
 """The one-pass methods `degree` and `local`, which are sums over nodes and so split into shares."""
 
+from typing import Any
+
 import numpy as np
 
-from astray.arrays import Floats, Ints
+from astray.arrays import Array, Floats, Ints
 from astray.data.adjacency import Adjacency
 from astray.kernels import even_slices, in_threads, kernel, vector_kernel
 from astray.spectral.laplacian import Laplacian
@@ -14,11 +16,11 @@ _BATCH = 512
 _STRIPE = 1024
 
 
-def shannon(shares: Floats) -> float:
+def shannon(shares: Array) -> float:
     """−Σ x ln x over the positive shares, in nats."""
     positive = np.maximum(shares, 1e-300)
     terms = np.log(positive)
-    terms *= positive
+    terms *= np.maximum(shares, 0, out=positive)
     return float(0.0 - terms.sum())
 
 
@@ -66,7 +68,8 @@ def _batch_sum(batch: Floats, count: int) -> float:
 def _sum_terms(lane: int, _: int, lanes: int, links: Adjacency, degrees: Floats) -> float:
     indptr, indices, weights = links
     batch = np.empty((3, _BATCH))
-    total, count = 0.0, 0
+    total = 0.0
+    count: Any = np.int64(0)
     for stripe in range(lane * _STRIPE, len(degrees), lanes * _STRIPE):
         for row in range(stripe, min(stripe + _STRIPE, len(degrees))):
             degree = degrees[row]
@@ -95,7 +98,7 @@ def node_gaps(first: Floats, a: float, second: Floats, b: float) -> Floats:
 
 @kernel
 def _share_batch(
-    ends: Ints, batch: Floats, count: int, degrees: Floats, a: float, b: float, shares: Floats
+    ends: Array, batch: Floats, count: int, degrees: Floats, a: float, b: float, shares: Floats
 ) -> None:
     """Add half of each edge's divergence to its ends. `batch` comes with the two weights in rows 0 and 1."""
     kept = 0
@@ -130,7 +133,7 @@ def _edge_shares(
     (starts_a, columns_a, weights_a), (starts_b, columns_b, weights_b) = first, second
     shares = np.zeros(len(degrees))
     ends, batch = np.empty((2, _BATCH), np.uint32), np.empty((6, _BATCH))
-    count = np.int64(0)
+    count: Any = np.int64(0)  # A literal 0 would compile the callee twice.
     for stripe in range(lane * _STRIPE, len(degrees), lanes * _STRIPE):
         for row in range(stripe, min(stripe + _STRIPE, len(degrees))):
             p, q, stop_a, stop_b = starts_a[row], starts_b[row], starts_a[row + 1], starts_b[row + 1]

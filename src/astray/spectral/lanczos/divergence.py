@@ -15,7 +15,7 @@ import numpy as np
 
 from astray.arrays import Floats
 from astray.spectral.lanczos.change import squares_of
-from astray.spectral.lanczos.controls import sloped_weights
+from astray.spectral.lanczos.controls import logarithm_weights
 from astray.spectral.lanczos.lanes import LANES, zero_block
 from astray.spectral.lanczos.pencil import Pencil
 from astray.spectral.lanczos.quadrature import logarithms
@@ -24,6 +24,7 @@ from astray.spectral.laplacian import Laplacian
 
 _FEWEST_STEPS = 6
 _MOST_POINTS = 32
+_MANY_NODES = 30
 # A block holds two points of the integral, each at +t and −t, for the gains and then for the losses.
 _SIDES = np.repeat([1.0, -1.0], LANES // 2)
 
@@ -39,12 +40,13 @@ def lanczos_divergence(
     drift = _drift(a, b, tolerance / 12)
     path = _Path(a, b, points, weights, drift, tolerance / 3)
     signs = Signs(path.keys, generator(random_state))
+    fewest = 3 if path.spread > _MANY_NODES else 6
     bias = rule_error + abs(drift)
 
     def draw(number: int) -> Draw:
         return path.probe(*(columns @ signs.row(number, side) for side, columns in enumerate(path.columns)))
 
-    found = sampled_mean(draw, signs.order, path.fewest, lambda mean: (tolerance - bias) * abs(mean), budget)
+    found = sampled_mean(draw, signs.order, fewest, lambda mean: (tolerance - bias) * abs(mean), budget)
     return found and (found[0], found[1] + bias * abs(found[0]))
 
 
@@ -64,7 +66,11 @@ def path_rule(tolerance: float) -> tuple[Floats, Floats, float]:
         error = float(np.ptp(ratios)) / 2
         if error <= tolerance:
             break
-    return np.kron(points, [1, -1]), np.kron(weights / (ratios.min() + error), [1, -1]), error
+    return (
+        np.outer(points, [1, -1]).ravel(),
+        np.outer(weights / (ratios.min() + error), [1, -1]).ravel(),
+        error,
+    )
 
 
 def _drift(a: Laplacian, b: Laplacian, most: float) -> float:
@@ -96,7 +102,9 @@ class _Path:
         self.goal = tolerance * abs(self.expected) + 1e-14 * float(np.abs(squares.factors).sum())
         touched = squares.columns.power(2) @ np.abs(squares.factors)
         self.strength = min(1.0, float((touched / np.maximum(x * a.diagonal + y * b.diagonal, 1e-300)).max()))
-        self.fewest = 3 if self._spread(x, y) > 30 else 6
+        self.groups = 2 * len(points) // LANES
+        self.spread = self._spread(x, y)
+        self.tails: dict[int, tuple[int, float, float]] = {}
 
     def probe(self, gains: Floats, losses: Floats) -> Draw:
         """One unbiased value, from a random sum of the vectors with c > 0 and one of those with c < 0."""
@@ -105,23 +113,41 @@ class _Path:
         starts = np.repeat(np.column_stack([gains, losses]), LANES // 2, axis=1)
         forms = Pencil(self.control, self.control).forms(np.outer([1.0, 0.0], np.ones(LANES)), starts)
         value, error, work = self.expected - forms[0] + forms[-1], 0.0, 0.0
-        masses = _SIDES * np.einsum("ij,ij->j", starts, starts)
-        groups = np.arange(len(self.weights)).reshape(-1, LANES // 2)
-        for group in np.tile(groups, 2):
-            block = zero_block(len(starts))
-            block[:] = starts
-            history, factors = [], masses * self.weights[group]
-            for logs, unseen in logarithms(self.pencil.lanczos(self.blends[:, group], block), self.top):
-                history.append(float(factors @ logs))
-                # Where convergence is slowest, as 1/steps², the last third moves more than all that follow.
-                recent = history[2 * len(history) // 3 - 1 :]
-                moved = max(recent) - min(recent)
-                # A hub's eigenvalue can hold the estimate still while small ones are yet to be found.
-                moved += self.strength**0.5 * float(np.abs(factors) @ unseen)
-                if len(history) >= _FEWEST_STEPS and moved <= self.goal / len(groups):
-                    break
-            value, error, work = value + history[-1], error + moved, work + self.pencil.work(len(history))
+        for group in range(self.groups):
+            part, part_error, steps = self._quadrature(starts, group)
+            value, error, work = value + part, error + part_error, work + self.pencil.work(steps)
         return Draw(np.array([value]), error, work)
+
+    def _quadrature(self, starts: Floats, group: int) -> tuple[float, float, int]:
+        """One block's part of a probe's value, its error, and the number of steps."""
+        points = np.tile(np.arange(LANES // 2), 2) + group * LANES // 2
+        factors = _SIDES * np.einsum("ij,ij->j", starts, starts) * self.weights[points]
+        block, history = zero_block(len(starts)), []
+        block[:] = starts
+        cut, tail, tail_error = self.tails.get(group, (0, 0.0, 0.0))
+        for logs, unseen in logarithms(self.pencil.lanczos(self.blends[:, points], block), self.top):
+            history.append(float(factors @ logs))
+            if len(history) == cut:
+                return history[-1] + tail, tail_error, cut
+            # Where convergence is slowest, as 1/steps², the last third moves more than all that follow.
+            recent = history[2 * len(history) // 3 - 1 :]
+            # A hub's eigenvalue can hold the estimate still while small ones are yet to be found.
+            error = max(recent) - min(recent) + self.strength**0.5 * float(np.abs(factors) @ unseen)
+            if len(history) >= _FEWEST_STEPS and error <= self.goal / self.groups:
+                break
+        self._keep_tail(group, np.array(history), error)
+        return history[-1], error, len(history)
+
+    def _keep_tail(self, group: int, history: Floats, error: float) -> None:
+        """Let later probes stop early, and borrow what this one's remaining steps added.
+
+        A sum over many nodes varies between probes by about √(2/nodes) of itself at most.
+        """
+        tails = history[-1] - history
+        noise = 2 * np.sqrt(2 / max(self.spread, 1)) * np.maximum.accumulate(np.abs(tails)[::-1])[::-1]
+        cut = max(int(np.argmax(noise <= self.goal / self.groups / 2)) + 1, _FEWEST_STEPS)
+        if self.spread > _MANY_NODES and 2 * cut < len(history):
+            self.tails[group] = cut, float(tails[cut - 1]), error + float(noise[cut - 1])
 
     def _control(self) -> Laplacian:
         """The rule's sum of logarithms, each to first order around its diagonal."""
@@ -131,7 +157,7 @@ class _Path:
             degrees = x * a.diagonal + y * b.diagonal
             diagonal += weight * np.log(np.maximum(degrees, 1e-290))
             blended = (weight * x) * a.links.weights + (weight * y) * b.links.weights
-            weights += sloped_weights(a.links, blended, degrees, times_x=False)
+            weights += logarithm_weights(a.links, blended, degrees)
         return Laplacian(replace(a.links, weights=weights), diagonal)
 
     def _spread(self, x: float, y: float) -> float:
@@ -139,7 +165,7 @@ class _Path:
         shares = np.abs(
             self.control.diagonal * (y * self.pencil.second.diagonal - x * self.pencil.first.diagonal)
         )
-        return float(shares.sum() / shares.max()) if shares.any() else 0.0
+        return float(1 / np.square(shares / shares.sum()).sum()) if shares.any() else 0.0
 
 
 def _inner(pencil: Pencil, x: float, y: float, sparse: Laplacian) -> float:
@@ -147,4 +173,4 @@ def _inner(pencil: Pencil, x: float, y: float, sparse: Laplacian) -> float:
     a, b, off = pencil.first, pencil.second, sparse.links.to_scipy()
     total = (x * a.diagonal + y * b.diagonal) @ sparse.diagonal
     total += (x * a.links.weights + y * b.links.weights) @ off.data
-    return float(total + sum(z * u @ (off @ v) for part, z in ((a, x), (b, y)) for u, v in part.jumps))
+    return float(total + sum(float(z * u @ (off @ v)) for part, z in ((a, x), (b, y)) for u, v in part.jumps))

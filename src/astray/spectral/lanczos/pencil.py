@@ -32,7 +32,7 @@ class Pencil:
     @classmethod
     def of(cls, a: Laplacian, b: Laplacian) -> Pencil:
         """The pencil of two aligned Laplacians, each given zeros for the links that only the other has."""
-        both = a.links.to_scipy() + 1j * b.links.to_scipy()
+        both = a.links.to_scipy() + b.links.to_scipy().astype(np.complex128) * 1j
         structure = both.indptr.astype(np.int64), both.indices.astype(np.int32, copy=False)
         first, second = (
             Laplacian(
