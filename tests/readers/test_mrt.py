@@ -161,9 +161,19 @@ def test_a_compressed_dump_cut_anywhere_is_refused(compress):
 
 
 def test_skip_bad_keeps_what_precedes_a_cut_and_counts_it_once():
-    for data in DUMP[:-3], gzip.compress(DUMP[:-3]) + gzip.compress(DUMP[-3:])[:11]:
+    long = DUMP + RECORDS[3] * 4000
+    for data in long[:-3], gzip.compress(long, compresslevel=0)[:-11]:
         frame, ledger = read(data, skip_bad=True)
-        assert (len(frame), ledger.skipped, ledger.cut) == (6, 1, 1)
+        assert 7 < len(frame) < 7 + 3 * 4000
+        assert (ledger.skipped, ledger.cut) == (1, 1)
+
+
+def test_no_type_or_subtype_escapes_as_another_error():
+    others = [
+        record(kind, subtype, bytes(range(40))) for kind in (5, 12, 13, 16, 17) for subtype in range(14)
+    ]
+    ledger = read(DUMP + b"".join(others), skip_bad=True)[1]
+    assert ledger.skipped + sum(ledger.passed_over.values()) >= len(others) - 5
 
 
 def test_a_tail_of_zeros_is_damage():

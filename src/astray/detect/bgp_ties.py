@@ -7,6 +7,7 @@ that have it. The functions give what a tie takes from the evidence against a ro
 import numpy as np
 
 from astray.arrays import Floats, Ints, Keys
+from astray.data.keys import intern, join_keys
 from astray.data.prefixes import Prefixes
 from astray.detect.bgp_history import Members
 from astray.detect.bgp_model import Model, region_keys
@@ -22,14 +23,12 @@ def crowd(model: Model, before: Ints) -> Floats:
 
 def common_neighbour(model: Model, one: Keys, other: Keys, before: Ints) -> Floats:
     """The tie through the smallest AS that is a neighbour of both."""
-    rows, shared = model.neighbours.shared(one, other, before)
-    return _strongest(rows, _tie(model, model.neighbours, shared, before[rows]), len(one))
+    return _through_common(model, model.neighbours, model.neighbours, one, other, before)
 
 
 def common_registry(model: Model, one: Keys, other: Keys, before: Ints) -> Floats:
     """The tie through the least used registry block in which both announce prefixes."""
-    rows, shared = model.registries.shared(one, other, before)
-    return _strongest(rows, _tie(model, model.regions, shared, before[rows]), len(one))
+    return _through_common(model, model.registries, model.regions, one, other, before)
 
 
 def addresses_nearby(model: Model, origins: Keys, prefixes: Prefixes, before: Ints) -> Floats:
@@ -47,7 +46,12 @@ def _tie(model: Model, table: Members, sets: Keys, before: Ints) -> Floats:
     return -PER_SURPRISE * np.log10(np.minimum(share, 1))
 
 
-def _strongest(rows: Ints, ties: Floats, size: int) -> Floats:
-    strongest = np.zeros(size)
-    np.maximum.at(strongest, rows, ties)
-    return strongest
+def _through_common(
+    model: Model, sets: Members, sizes: Members, one: Keys, other: Keys, before: Ints
+) -> Floats:
+    """The strongest tie through a member of both sets, whose own members are in `sizes`."""
+    codes, first = intern(join_keys(join_keys(one, other), before.astype(np.uint64)))
+    rows, shared = sets.shared(one[first], other[first], before[first])
+    strongest = np.zeros(len(first))
+    np.maximum.at(strongest, rows, _tie(model, sizes, shared, before[first[rows]]))
+    return strongest[codes]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import polars as pl
 
 from astray.data.addresses import canonical
-from astray.data.keys import distinct
+from astray.data.cells import coded
 from astray.data.prefixes import canonical_prefix
 from astray.data.routes import Routes
 from astray.readers.bgp_rows import LAST_SECOND, ROWS, SENT_MESSAGES, STATE_CHANGES, batches, parse_path
@@ -71,9 +71,9 @@ def _is_cut(line: str) -> bool:
 
 
 def _route_fields(lines: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
-    line = pl.col("line").str.strip_chars()
-    fields = line.str.split_exact("|", len(_FIELDS) - 1).struct.rename_fields(_FIELDS).struct.unnest()
-    split = lines.filter(line != "").select("record", fields)
+    lines = lines.with_columns(pl.col("line").str.strip_chars()).filter(pl.col("line") != "")
+    fields = lines["line"].str.split_exact("|", len(_FIELDS) - 1).struct.rename_fields(_FIELDS)
+    split = fields.struct.unnest().with_columns(lines["record"])
     others = {
         STATE_CHANGES: pl.col("action") == "STATE",
         SENT_MESSAGES: pl.col("type").str.contains("_LOCAL", literal=True),
@@ -108,8 +108,8 @@ def _parse(fields: pl.DataFrame) -> pl.DataFrame:
 
 
 def _once_each(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    codes, first = distinct(values)
-    return convert(values.gather(first)).gather(codes)
+    codes, given = coded(values)
+    return convert(given).gather(codes)
 
 
 def _respell(texts: pl.Series, which: pl.Series, spell: Callable[[str], str | None]) -> pl.Series:

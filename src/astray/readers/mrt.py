@@ -25,7 +25,7 @@ _CLIPPED, _CLIPPED_KINDS = 8 + 4096, ((_BGP4MP, 1), (_BGP4MP, 4))
 _OTHER_FAMILIES = "BGP records of other address families"
 _WITH_ROUTES = {
     (_BGP, 1),
-    *((_TABLE, subtype) for subtype in (1, 2, 3, 4)),
+    *((_TABLE, subtype) for subtype in (1, 2)),
     *((_TABLE_V2, subtype) for subtype in (2, 4, 6, 8, 10, 12)),
     *((kind, subtype) for kind in (_BGP4MP, _BGP4MP_ET) for subtype in (1, 4, 8, 9)),
 }
