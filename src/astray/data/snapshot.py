@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from astray.arrays import Keys
+from astray.arrays import Floats, Keys
 from astray.data.graph import Graph
 from astray.data.keys import join_keys
 
@@ -23,8 +23,9 @@ class Snapshot:
     """True for a window at either end that the input covers only in part. It is never flagged."""
     change: bool = False
     """True where `graph` holds the net change of each weight since the step before, not the whole graph."""
-    excused: Keys | None = None
-    """The `link_keys` of links that came or went only because other things were measured. Never scored."""
+    support: tuple[Keys, Floats] | None = None
+    """Where links are inferred from measurements: the sorted `link_keys` of all that came or went, and what
+    each counts for. That is 0 if it only shows what was measured, 1 for a plain link, more if many saw it."""
 
 
 def link_keys(first: Keys, second: Keys) -> Keys:

@@ -11,7 +11,7 @@ import polars as pl
 from astray.arrays import Keys
 from astray.data.keys import intern, join_keys, label_keys
 from astray.data.routes import Routes
-from astray.data.windows import MICROSECOND, ROUND_DURATIONS, round_up
+from astray.data.windows import MICROSECOND, ROUND_DURATIONS, round_up, stray_limits
 
 SAMPLED_ROUTES = 64
 SAMPLED_TIMES = 256
@@ -22,21 +22,34 @@ SHORTEST_WINDOW = timedelta(seconds=1)
 SHORTEST_BGP_WINDOW = timedelta(minutes=15)
 """Long enough for BGP to converge. Input too short for a few such windows gets shorter ones."""
 FEW_WINDOWS = 8
+QUANTILES = 200
 
+_DAYS = pl.Schema(dict.fromkeys(["routes", "first", "last"], pl.Int64()))
+_DAY = timedelta(days=1) // MICROSECOND
 _SAMPLE = pl.Schema({"route": pl.UInt64(), "time": pl.Int64()})
 
 
 @dataclass(frozen=True, eq=False)
 class Cadence:
-    """The counts and span of the routes that have a time. Times are microseconds since 1970."""
+    """When the routes that have a time were taken. Times are microseconds since 1970."""
 
     routes: int = 0
     updates: int = 0
     """How many of them are BGP updates, which have no period."""
-    first: int = 0
-    last: int = 0
+    days: pl.DataFrame = field(default_factory=_DAYS.to_frame)
+    """For each day with routes: their number, and the first and last time."""
     sample: pl.DataFrame = field(default_factory=_SAMPLE.to_frame)
     """The earliest times of the traced or dumped routes with the smallest keys."""
+
+    @property
+    def span(self) -> timedelta:
+        """The time from the first route to the last, stray dates apart."""
+        counts = self.days["routes"].to_numpy()
+        ranks = np.column_stack([np.cumsum(counts) - counts, np.cumsum(counts) - 1]).ravel()
+        spaced = np.linspace(0, self.routes - 1, min(self.routes, QUANTILES)).round()
+        quantiles = np.interp(spaced, ranks, self.days.select("first", "last").to_numpy().ravel())
+        first, last = stray_limits(*np.unique(quantiles.astype(np.int64), return_counts=True))
+        return (last - first) * MICROSECOND
 
 
 def route_keys(frame: pl.DataFrame) -> tuple[Keys, Keys]:
@@ -56,7 +69,7 @@ def cadence(batch: Routes) -> Cadence:
     frame = batch.frame.filter(pl.col("time").is_not_null())
     if frame.is_empty():
         return Cadence()
-    times = frame["time"].to_physical().to_numpy()
+    times = frame["time"].to_physical()
     periodic = frame.filter((pl.col("kind") == "trace") | pl.col("rib"))
     sample = _SAMPLE.to_frame()
     if len(periodic):
@@ -66,7 +79,9 @@ def cadence(batch: Routes) -> Cadence:
             periodic.select(route=keys, time=pl.col("time").to_physical()).filter(keys <= largest)
         )
     updates = len(frame) - len(periodic) - int((frame["kind"] == "set").sum())
-    return Cadence(len(frame), updates, int(times.min()), int(times.max()), sample)
+    return Cadence(
+        len(frame), updates, _by_day(pl.DataFrame({"first": times, "last": times}), pl.len()), sample
+    )
 
 
 def merge_cadences(parts: Sequence[Cadence]) -> Cadence:
@@ -77,10 +92,16 @@ def merge_cadences(parts: Sequence[Cadence]) -> Cadence:
     return Cadence(
         sum(part.routes for part in parts),
         sum(part.updates for part in parts),
-        min(part.first for part in parts),
-        max(part.last for part in parts),
+        _by_day(pl.concat(part.days for part in parts), pl.sum("routes")),
         _bounded(pl.concat(part.sample for part in parts)),
     )
+
+
+def _by_day(rows: pl.DataFrame, routes: pl.Expr) -> pl.DataFrame:
+    days = rows.group_by(day=pl.col("first") // _DAY).agg(
+        routes.alias("routes"), pl.min("first"), pl.max("last")
+    )
+    return days.sort("day").drop("day").cast(_DAYS)
 
 
 def _bounded(sample: pl.DataFrame) -> pl.DataFrame:
@@ -91,10 +112,10 @@ def _bounded(sample: pl.DataFrame) -> pl.DataFrame:
 
 
 def default_window(found: Cadence) -> timedelta | None:
-    """The measurement period, else the shortest round duration that holds enough routes. None without times."""
+    """The measurement period, else the shortest round duration with enough routes. None without times."""
     if not found.routes:
         return None
-    span = (found.last - found.first) * MICROSECOND
+    span = found.span
     if found.updates:
         least = min(SHORTEST_BGP_WINDOW, round_up(span / FEW_WINDOWS))
         window = max(least, _holding_enough(found, span))

@@ -12,7 +12,7 @@ import polars as pl
 
 from astray.arrays import Array, Floats, Ints, Keys
 from astray.data.adjacency import Adjacency
-from astray.data.align import align
+from astray.data.align import spread, unite
 from astray.data.graph import Graph
 from astray.data.keys import join_keys
 from astray.data.snapshot import Snapshot, link_keys
@@ -195,14 +195,17 @@ class GraphSeries:
         value = entropy(graph, method, random_state=self.random_state).value
         size = Size(graph.nodes, graph.edges, float(graph.degrees.sum()) / (1 if graph.directed else 2))
         if first is None:
-            return Step(size, value, None, _between(_without_edges(graph), graph))
+            return Step(size, value, None, _between(_without_edges(graph), graph, graph.keys))
         if first.directed != graph.directed:
             raise InputError("The series mixes directed and undirected graphs. Read them all the same way.")
-        aligned = align(first, graph)
+        labels, places = unite([first, graph])
+        aligned = spread(first, places[0], labels), spread(graph, places[1], labels)
+        keys = np.empty(len(labels), np.uint64)
+        keys[places[0]], keys[places[1]] = first.keys, graph.keys
         # The other methods depend on each graph's own nodes, or keep its entropy for the next step.
         shared = self.method in ("local", "degree") and not graph.directed
         distance = self._compare(*(aligned if shared else (first, graph))).value
-        return Step(size, value, distance, _between(*aligned))
+        return Step(size, value, distance, _between(*aligned, keys))
 
     def _apply(self, change: Graph) -> Step:
         first = self.tracker is None and self.previous is None
@@ -224,11 +227,11 @@ def _without_edges(graph: Graph) -> Graph:
     return replace(graph, indptr=0 * graph.indptr, indices=graph.indices[:0], weights=graph.weights[:0])
 
 
-def _between(first: Graph, second: Graph) -> Difference:
+def _between(first: Graph, second: Graph, keys: Keys) -> Difference:
     weighted = bool((second.weights != 1).any())
     degrees, ends, weights, count = _changed(first.arrays, second.arrays, second.directed)
     return Difference.of(
-        second.labels, second.keys, degrees, ends[:, :count], weights[:, :count], second.directed, weighted
+        second.labels, keys, degrees, ends[:, :count], weights[:, :count], second.directed, weighted
     )
 
 

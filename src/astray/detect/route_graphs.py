@@ -119,8 +119,8 @@ class RouteGraphs:
         if self.steps % (horizon // 4) == 0:
             self.traces.expire(self.steps, horizon, self.links)
             self.tables.expire(self.steps, horizon, self.links)
-        graph, excused = self.links.change()
-        return Snapshot(name, graph, start, end, change=True, excused=excused)
+        graph, support = self.links.change()
+        return Snapshot(name, graph, start, end, change=True, support=support)
 
 
 def _only(rows: pl.DataFrame, kinds: set[str], wanted: set[str]) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from astray.arrays import Array, Ints, Keys, Mask
+from astray.arrays import Array, Floats, Ints, Keys
 from astray.data.graph import Graph
 from astray.data.hops import escape_all, unescape_all
 from astray.data.paths import Paths
@@ -20,6 +20,12 @@ from astray.kernels import kernel
 
 MOST_PAIRS = 50_000_000
 """The most links that the routes or sets of one window may imply, repeats included."""
+
+PLAIN = 4.0
+"""The surprise, in nats, at which a link's coming or going counts as one change. Half of it is none."""
+MOST_SUPPORT = 4.0
+EXCUSED = -np.inf
+"""The surprise of a holder whose move says nothing about the network, and excuses its links."""
 
 NO_CHANGE = Graph(
     np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0), pl.Series("label", [], pl.String)
@@ -86,27 +92,32 @@ class PathLinks:
 class LinksInForce:
     """How many routes hold each link. The topology is the links that at least one holds."""
 
-    table: KeyTable = field(default_factory=lambda: KeyTable.of(holders="i8", shown="?", excused="?"))
+    table: KeyTable = field(default_factory=lambda: KeyTable.of(holders="i8", shown="?", surprise="f8"))
 
     def register(self, links: PathLinks) -> None:
         """Learn the labels of links that `hold` may be given before the next `change`."""
         self.table.rows(links.keys, links.texts)
 
-    def hold(self, keys: Keys, amounts: Ints, excused: Mask) -> None:
-        """Add holders to links, or take them away. One excused holder excuses a link's coming or going."""
+    def hold(self, keys: Keys, amounts: Ints, surprises: Floats) -> None:
+        """Add holders to links, or take them away.
+
+        Each has a surprise in nats, or `EXCUSED`. Those that bring a link, or take it away, add up.
+        """
         rows = self.table.rows(keys)
         np.add.at(self.table["holders"], rows, amounts)
-        shown = self.table["shown"][rows]
-        self.table["excused"][rows[excused & (shown == (amounts < 0))]] = True
+        moving = self.table["shown"][rows] == (amounts < 0)
+        np.add.at(self.table["surprise"], rows[moving], surprises[moving])
 
-    def change(self) -> tuple[Graph, Keys]:
-        """The links that came (+1) and went (−1) since the last call, and the keys of the excused ones."""
+    def change(self) -> tuple[Graph, tuple[Keys, Floats]]:
+        """The links that came (+1) and went (−1) since the last call, and their `Snapshot.support`."""
         table = self.table
         held = table["holders"] > 0
         rows = np.flatnonzero(held != table["shown"])
-        excused = table["key"][rows[table["excused"][rows]]]
+        rows = rows[np.argsort(table["key"][rows])]
+        surprises = table["surprise"][rows].round(6)
+        support = table["key"][rows], np.clip(2 * surprises / PLAIN - 1, 0, MOST_SUPPORT)
         table["shown"][rows] = held[rows]
-        table["excused"].fill(False)
+        table["surprise"].fill(0)
         graph = NO_CHANGE
         if len(rows):
             ends = pl.Series([end for row in rows.tolist() for end in table.texts[row].split(" ")])
@@ -115,4 +126,4 @@ class LinksInForce:
             graph = Graph.from_edges(ends.gather_every(2), ends.gather_every(2, 1), signs, signed=True)
         if table.crowded:
             table.keep(held)
-        return graph, excused
+        return graph, support

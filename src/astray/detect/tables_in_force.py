@@ -9,7 +9,7 @@ from astray.arrays import Ints, Mask
 from astray.data.keys import label_keys
 from astray.data.paths import Paths
 from astray.detect.key_table import KeyTable
-from astray.detect.route_links import LinksInForce, PathLinks
+from astray.detect.route_links import EXCUSED, PLAIN, LinksInForce, PathLinks
 
 UNKNOWN, WITHDRAWN = 0, 1
 """The first two rows of `paths`, which have no links."""
@@ -57,7 +57,7 @@ class TablesInForce:
         self._move(route, path, unseen, links)
 
     def _reset(self, route: Ints, withdrawn: Mask) -> Mask:
-        """The withdrawals of peers that lost their session: nearly all their table, or far more than others."""
+        """The withdrawals of peers that lost a session: nearly all their table, or far more than others."""
         peer, held = self.routes["peer"][route], self.peers["routes"]
         if not withdrawn.any():
             return withdrawn
@@ -66,7 +66,7 @@ class TablesInForce:
         return np.asarray(withdrawn & down[peer])
 
     def _move(self, route: Ints, path: Ints, excused: Mask, links: LinksInForce) -> None:
-        """Put routes on new paths, and pass on the links of the paths that came into use or fell out of it."""
+        """Put routes on new paths, and pass on the links of paths that came into use or fell out of it."""
         paths, before = self.paths, self.routes["path"][route]
         self.routes["path"][route] = path
         np.add.at(
@@ -82,7 +82,9 @@ class TablesInForce:
             found = PathLinks.of(Paths.of(hops, hops.clear(len(hops))))
             row = turned[found.paths.first_route[found.path]]
             links.register(found)
-            links.hold(found.keys, np.where(used[row], 1, -1), paths["excused"][row])
+            links.hold(
+                found.keys, np.where(used[row], 1, -1), np.where(paths["excused"][row], EXCUSED, PLAIN)
+            )
         paths["shown"][turned] = used[turned]
         paths["excused"].fill(False)
 

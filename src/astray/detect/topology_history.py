@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from astray.arrays import Array, Floats, Ints, Mask
+from astray.arrays import Array, Floats, Ints
 from astray.detect.graph_steps import AFTER, BEFORE, Difference
 from astray.detect.key_table import KeyTable
 
@@ -54,8 +54,8 @@ class LinkHistory:
         default_factory=lambda: KeyTable.of(usual="f4", changed="i4", earlier="f8", departure="f4")
     )
 
-    def observe(self, difference: Difference, step: int, unit: float, excused: Mask) -> Moves:
-        """Judge and remember a step's links. An excused link takes its new level as usual."""
+    def observe(self, difference: Difference, step: int, unit: float, support: Floats) -> Moves:
+        """Judge and remember a step's links. A link without support takes its new level as usual."""
         table = self.table
         if table.crowded:
             table.keep(step - table["changed"] < FORGOTTEN)
@@ -63,13 +63,13 @@ class LinkHistory:
         before, after = levels(difference.weights, unit)
         changed, earlier = table["changed"][rows], table["earlier"][rows]
         faded = np.where(changed > 0, (1 - 1 / MEMORY) ** (step - changed), 0)
-        usual = np.where(excused, after, before + faded * (table["usual"][rows] - before))
-        departure = np.maximum((after - usual) ** 2 - (before - usual) ** 2, 0)
+        usual = np.where(support == 0, after, before + faded * (table["usual"][rows] - before))
+        departure = support * np.maximum((after - usual) ** 2 - (before - usual) ** 2, 0)
         origin = levels(earlier, unit)
         undone = np.clip((before - origin) ** 2 - (after - origin) ** 2, 0, table["departure"][rows])
         table["usual"][rows], table["changed"][rows] = usual, step
         table["earlier"][rows], table["departure"][rows] = difference.weights[BEFORE], departure
-        return Moves(departure, np.where((changed == step - 1) & ~excused, undone, 0), earlier)
+        return Moves(departure, np.where((changed == step - 1) & (support > 0), undone, 0), earlier)
 
 
 @dataclass(eq=False)
@@ -135,7 +135,7 @@ class NodeHistory:
 
 
 def tamed(amounts: Array | float, expected: Array | float) -> Floats:
-    """Amounts as they enter a mean: an outlier is cut down, so one does little and a run of them is learned."""
+    """Amounts as they enter a mean. Outliers are cut down: one does little, and a run of them is learned."""
     return np.asarray(np.minimum(amounts, np.maximum(3 * expected + 3, amounts / 4)))
 
 

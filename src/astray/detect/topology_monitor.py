@@ -73,11 +73,12 @@ class TopologyMonitor:
 
     def _judge(self, turn: Turn, snapshot: Snapshot, reading: Reading) -> Reading:
         difference = turn.difference
-        excused = np.zeros(len(difference.links), np.bool_)
-        if snapshot.excused is not None and len(snapshot.excused):
-            excused = np.isin(difference.links, snapshot.excused)
+        support = np.ones(len(difference.links))
+        if snapshot.support is not None:
+            keys, amounts = snapshot.support
+            support = amounts[np.searchsorted(keys, difference.links)]
         evidence = self.scorer.score(
-            difference, excused, turn.previous.size, turn.moment.size, not snapshot.change
+            difference, support, turn.previous.size, turn.moment.size, not snapshot.change
         )
         self.casebook.take(turn, evidence)
         if evidence is None:

@@ -74,7 +74,7 @@ class Yardstick:
         return np.asarray(log(2) + np.minimum(excess, freedom * np.log1p(np.maximum(excess, 0) / freedom)))
 
     def surprise(self, value: float, guess: float, bursty: bool) -> float:
-        """`surprises` for one value. In a `bursty` series, one that others came near is no rarer than they are."""
+        """`surprises` for one value. In a `bursty` series it is no rarer than those that came near it."""
         surprise = float(self.surprises(np.array(value), guess))
         if bursty and surprise > 3 and (alike := sum(past > NEAR * value for past in self.values)) > 1:
             return min(surprise, log(len(self.values) / alike))

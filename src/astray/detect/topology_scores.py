@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from math import exp, expm1, inf, log
 
-from astray.arrays import Mask
+from astray.arrays import Floats, Mask
 from astray.detect.graph_steps import Difference, Size
 from astray.detect.topology_history import BOUNCE, DEPARTURE, MEMORY, LinkHistory, Moves, NodeHistory
 from astray.detect.topology_tests import Churn, Scene, Verdict, Volume
 
-TRAFFIC = 0.4
-"""The turnover from which a series is all traffic, and no topology."""
+STILL, TRAFFIC = 0.05, 0.4
+"""The turnovers up to which a series is all topology, and from which it is all traffic."""
 HINDSIGHT = 5
 """The first step has no past, so as a whole it is held against the steps that follow, up to this one."""
 
@@ -35,8 +35,8 @@ class Evidence:
         """Minus log10 of the chance that an ordinary step holds something this strong.
 
         The tests share that chance: traffic is judged mostly by its nodes' volume, and topology by its links.
-        Volume is ranked here by Zipf's law, under which r times the usual has a chance of 1/r. Its own history
-        decides the events, but would rank a flood lower for coming after many others.
+        Volume is ranked here by Zipf's law, under which r times the usual has a chance of 1/r. Its own
+        history decides the events, but would rank a flood lower for coming after many others.
         """
         links = max(self.departure.top, self.flood.whole) + log(1 - self.traffic)
         surprise = max(links, self.excess + log(max(self.traffic, 1e-9)), -6.0)
@@ -60,7 +60,7 @@ class Scorer:
     first_totals: list[float] = field(default_factory=list)
 
     def score(
-        self, difference: Difference, excused: Mask, before: Size, after: Size, whole: bool
+        self, difference: Difference, support: Floats, before: Size, after: Size, whole: bool
     ) -> Evidence | None:
         """The evidence in a step, if there is any. `whole` is false for a stream of changes."""
         if not (before.edges or after.edges):
@@ -72,9 +72,9 @@ class Scorer:
         evidence = None
         if len(difference.nodes):
             rows = self.nodes.visit(difference, self.steps, self.unit)
-            traffic = min(0.98, (self.turnover / TRAFFIC) ** 2) if whole else 0.0
+            traffic = min(0.98, (self.turnover / TRAFFIC) ** 2) if whole and self.turnover > STILL else 0.0
             evidence = self._test(
-                Scene(difference, before, after, self.unit, traffic, self.nodes, rows), excused
+                Scene(difference, before, after, self.unit, traffic, self.nodes, rows), support
             )
         else:
             self.departure.learn(0.0)
@@ -84,13 +84,13 @@ class Scorer:
             self.first_totals.append(float(evidence.moves.departure.sum()) if evidence else 0.0)
         return evidence
 
-    def _test(self, scene: Scene, excused: Mask) -> Evidence:
-        moves = self.links.observe(scene.difference, self.steps, self.unit, excused)
+    def _test(self, scene: Scene, support: Floats) -> Evidence:
+        moves = self.links.observe(scene.difference, self.steps, self.unit, support)
         can_bounce = self.steps > 1 and not scene.bursty
         bounce = self.bounce.judge(moves.bounce, scene) if can_bounce else Verdict(moves.bounce)
         departure = self.departure.judge(moves.departure, scene)
-        flood, rising, excess = self.volume.judge(scene, excused)
-        self.nodes.leave(scene.rows, scene.difference, self.unit, scene.traffic > 0.01)
+        flood, rising, excess = self.volume.judge(scene, support)
+        self.nodes.leave(scene.rows, scene.difference, self.unit, scene.traffic > 0)
         return Evidence(moves, departure, bounce, flood, rising, excess, scene.traffic)
 
     def hindsight(self) -> float:

@@ -98,6 +98,8 @@ class Churn:
     steps: int = 0
     mean: float = 0.0
     last: float = 0.0
+    busy: float = 1.0
+    """The share of steps with anything to test. The yardsticks know only of those."""
     clump: float = 0.0
     """How much one link usually adds, if above 1: weights change in larger steps than plain links do."""
     of_nodes: Yardstick = field(default_factory=lambda: Yardstick(0.2, 0.1))
@@ -118,7 +120,8 @@ class Churn:
             self.clump = self.clump or clump
             chance = count_surprise(by_node / self.clump, expected / self.clump)
             whole = self._whole(total, scene.bursty) if self.steps and self.name == DEPARTURE else -inf
-            verdict = Verdict(amounts, *self._nodes(chance, scene), whole, mean, by_node - usual)
+            beyond = by_node - usual * (scene.difference.degrees[BEFORE] > 0)
+            verdict = Verdict(amounts, *self._nodes(chance, scene), whole, mean, beyond)
             self.clump += (min(clump, 3 * self.clump) - self.clump) / min(self.steps + 1, MEMORY)
         self.learn(total)
         return verdict
@@ -128,7 +131,7 @@ class Churn:
         statistics = np.log1p(chance[leaders])
         # Until there is a history, the step's own runners-up show how high an ordinary leader comes.
         guess = float(statistics[OUTLIERS]) + 0.3 if len(leaders) > OUTLIERS else 0.0
-        surprises = self.of_nodes.surprises(statistics, guess)
+        surprises = self.of_nodes.surprises(statistics, guess) - log(self.busy)
         self.of_nodes.add(float(statistics[0]))
         return leaders, np.minimum(surprises, chance[leaders] - log(TESTS * scene.nodes))
 
@@ -143,7 +146,7 @@ class Churn:
         """The surprise of a total against the usual one, which is uncertain if it comes from few `steps`."""
         ratio = log((total + 1) / (usual + 1)) * (steps + 0.5) / (steps + 1.5)
         chance = poisson_surprise(total, usual + 1 / (steps + 1)) / max(self.clump, 1) - log(TESTS)
-        return min(self.of_whole.surprise(ratio, 0.0, bursty), chance)
+        return min(self.of_whole.surprise(ratio, 0.0, bursty) - log(self.busy), chance)
 
     def learn(self, total: float) -> None:
         """Add a step's total to the mean, which must follow growth and so forgets sooner than a node's."""
@@ -151,6 +154,7 @@ class Churn:
             self.mean = float(tamed(self.mean, total))
         self.last = float(tamed(total, self.mean)) if self.steps else total
         self.steps += 1
+        self.busy = max(self.busy + ((total > 0) - self.busy) / min(self.steps + 1, MEMORY), 1 / MEMORY)
         self.mean += (self.last - self.mean) / min(self.steps, MEMORY // 4)
 
 
@@ -164,10 +168,12 @@ class Volume:
     """The mean logarithm of the total weight."""
     steps: int = 0
 
-    def judge(self, scene: Scene, excused: Mask) -> tuple[Verdict, Mask, float]:
+    def judge(self, scene: Scene, support: Floats) -> tuple[Verdict, Mask, float]:
         """The verdict, and the `rising` and `excess` of `Evidence`."""
         difference = scene.difference
-        changes = np.where(excused, 0, np.abs(difference.weights[AFTER]) - np.abs(difference.weights[BEFORE]))
+        changes = np.minimum(support, 1) * (
+            np.abs(difference.weights[AFTER]) - np.abs(difference.weights[BEFORE])
+        )
         amounts, net = np.abs(changes), float(changes.sum())
         leaders, surprises, rising, excess = self._nodes(scene) if scene.bursty else _NO_FLOODS
         beyond = (difference.degrees[AFTER] - difference.degrees[BEFORE]) * np.sign(net)

@@ -9,18 +9,18 @@ from astray.arrays import Ints, Mask
 from astray.data.keys import join_keys
 from astray.data.paths import Paths
 from astray.detect.key_table import KeyTable
-from astray.detect.route_links import LinksInForce, PathLinks
+from astray.detect.route_links import EXCUSED, LinksInForce, PathLinks
 
 CHANCE = 0.001
 """A link leaves a route once a run of traces without it is less likely than this."""
 MEMORY = 256
 """The number of traces of a route after which an absent link is forgotten."""
-SETTLING = 8
-"""A route whose traces differ within its first this many is still showing its branches."""
+RECENT = 64
+"""The number of its windows over which it is counted how often a route moves."""
 
 
 def _routes() -> KeyTable:
-    return KeyTable.of(traces="i4", seen="i8", gap="i8", varied="?")
+    return KeyTable.of(windows="f4", moves="f4", seen="i8", gap="i8")
 
 
 def _uses() -> KeyTable:
@@ -53,13 +53,7 @@ class TracesInForce:
         active = np.flatnonzero(tried)
         hits = np.minimum(np.bincount(use, counts[row], self.uses.size)[active], tried[active])
         held = self._observe(active, hits, tried[active] - hits)
-        self._settle(active, held, hits < tried[active], links)
-
-        measured = np.flatnonzero(traces)
-        gaps = np.where(self.routes["traces"][measured], step - self.routes["seen"][measured], 0)
-        self.routes["gap"][measured] = np.maximum(gaps, self.routes["gap"][measured])
-        self.routes["seen"][measured] = step
-        self.routes["traces"][measured] += traces[measured].astype(np.int32)
+        self._settle(active, held, np.flatnonzero(traces), step, links)
 
     def _observe(self, active: Ints, hits: Ints, misses: Ints) -> Mask:
         """Count the traces with and without these links, and say which of them are in force."""
@@ -70,18 +64,21 @@ class TracesInForce:
         uses["run"][active] = run = np.where(present, 0, run)
         return np.asarray((without / (with_it + without)) ** run > CHANCE)
 
-    def _settle(self, active: Ints, held: Mask, missed: Mask, links: LinksInForce) -> None:
-        """Pass on the links that joined or left a route."""
+    def _settle(self, active: Ints, held: Mask, measured: Ints, step: int, links: LinksInForce) -> None:
+        """Pass on the links that joined or left a route, each as surprising as a move of that route is."""
         uses, routes = self.uses, self.routes
-        route = uses["route"][active]
-        traces = routes["traces"][route]
-        routes["varied"][route[missed & (traces < SETTLING // 2)]] = True
         moved = held != uses["held"][active]
-        # A link that has come back twice is a branch that the route takes now and then.
-        branch = (uses["misses"][active] > 0) & (uses["hits"][active] < uses["misses"][active])
-        excused = (traces == 0) | (routes["varied"][route] & ((traces < SETTLING) | branch))
         uses["held"][active] = held
-        links.hold(uses["link"][active[moved]], np.where(held[moved], 1, -1), excused[moved])
+        route = uses["route"][active[moved]]
+        surprises = np.log(routes["windows"][route] + 1.0) - np.log(routes["moves"][route] + 1.0)
+        links.hold(uses["link"][active[moved]], np.where(held[moved], 1, -1), surprises.astype(np.float64))
+        known = routes["windows"][measured] > 0
+        routes["moves"][route[routes["windows"][route] > 0]] += 1
+        routes["windows"][measured] += 1
+        for name in "moves", "windows":
+            routes[name][measured] *= 1 - 1 / RECENT
+        gaps = np.where(known, step - routes["seen"][measured], 0)
+        routes["gap"][measured], routes["seen"][measured] = np.maximum(gaps, routes["gap"][measured]), step
 
     def expire(self, step: int, horizon: int, links: LinksInForce) -> None:
         """Drop the routes not traced for `horizon` windows more than is usual for them."""
@@ -89,7 +86,7 @@ class TracesInForce:
         fresh = step - routes["seen"] <= horizon + 3 * routes["gap"]
         stale = ~fresh[uses["route"]]
         gone = uses["link"][stale & uses["held"]]
-        links.hold(gone, np.full(len(gone), -1), np.ones(len(gone), bool))
+        links.hold(gone, np.full(len(gone), -1), np.full(len(gone), EXCUSED))
         uses.keep(~stale & (uses["held"] | (uses["run"] < MEMORY)))
         uses["route"][:] = (np.cumsum(fresh) - 1)[uses["route"]]
         routes.keep(fresh)
