@@ -9,10 +9,10 @@ from astray.arrays import Floats
 # With fewer routes than this no tail is fitted, and p-values are ranks alone.
 FEWEST_ROUTES = 100
 # The bulk is this share of the routes, and all that score less than SLIGHT.
-BULK, SLIGHT = 0.8, 1.0
+BULK, SLIGHT = 0.7, 1.0
 # However quiet the history, no tail is lighter than LEAST_SHARE·exp(−excess/LEAST_SCALE).
 LEAST_SHARE, LEAST_SCALE = 0.05, 1.5
-# An input's own tail is fitted to the scores this close above the bulk, or twice the bulk's spread if wider.
+# An input's own tail is fitted to the scores this close above the bulk, or further if the bulk is wide.
 BAND = 6.0
 # A baseline's tail is fitted to this many of its highest-scoring paths.
 HIGHEST = 40
@@ -87,7 +87,7 @@ def calibrate(
     ranks[0] = 1
     middle, start = (float(scores[ranks[:-1] >= share].max(initial=SLIGHT)) for share in (0.5, 1 - BULK))
     lightest = Tail(start, LEAST_SHARE, LEAST_SCALE)
-    own = _tail_of_band(scores - start, shares, start, max(BAND / calm, 2 * (start - middle)))
+    own = _tail_of_band(scores - start, shares, start, max(BAND / calm, 4 * (start - middle)))
     return Calibration(scores, ranks, total, lightest, own, _tail_of_highest(scores, ranks))
 
 

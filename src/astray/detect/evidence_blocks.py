@@ -93,10 +93,10 @@ def ones(bits: np.uint64) -> int:
 
 @kernel
 def episodes(bits: np.uint64, context: np.uint64, routes: float) -> int:
-    """How many episodes these routes make, or 0 if they are not brief. Blocks that the context lacks are skipped.
+    """How many episodes these routes make, or 0 if they are not brief. Only the context's blocks count.
 
-    Routes that lie too close together for chance are one episode. Otherwise each run of blocks of time is one.
-    What was there in the context's first block is no departure from anything, and is never brief.
+    Routes too close together for chance are one episode. Otherwise each run of blocks of time is one. What
+    was there in the context's first block is no departure from anything, and is never brief.
 
     >>> episodes(np.uint64(0b1000_0001_0010), np.uint64(0xFFFFF3), 3.0)
     2

@@ -21,8 +21,8 @@ from astray.hypergraph.model import Mixture
 MIXTURE_PATHS, MOST_COMPONENTS, PATHS_PER_COMPONENT = 20_000, 128, 20
 # A member is paired with this many others at most, and with fewer where the history would pass MOST_PAIRS.
 MOST_PARTNERS, MOST_PAIRS = 16, 16_000_000
-# The weights of the evidence. A route has its links too, and so needs the mixture less.
-PAIRS, MIXTURE_OF_SETS, MIXTURE_OF_ROUTES = 1.0, 0.5, 0.1
+# The weight of the mixture beside the pairs; and of both for a route, which has its links too.
+MIXTURE, FOR_ROUTES = 0.5, 0.2
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,10 @@ def strange_company(company: Company | None, walks: Walks, *, fitted: bool) -> A
     nats = np.zeros(len(walks.nodes), np.float32)
     if company and not walks.aimed.all():
         asked = walks.take(np.flatnonzero(~walks.aimed))
-        weights = asked.each(np.where(asked.ordered, MIXTURE_OF_ROUTES, MIXTURE_OF_SETS))
-        mixed = weights * _improbability(company.mixture, asked, fitted)
-        nats[walks.each(~walks.aimed)] = mixed + PAIRS * _strange_partners(company, asked, fitted)
+        found = MIXTURE * _improbability(company.mixture, asked, fitted) + _strange_partners(
+            company, asked, fitted
+        )
+        nats[walks.each(~walks.aimed)] = found * asked.each(np.where(asked.ordered, FOR_ROUTES, 1))
     return nats
 
 

@@ -13,7 +13,7 @@ from astray.kernels import in_threads, kernel, row_slices
 UNASKED = -2
 # The prior's weight, in sightings of something new.
 PRIOR = 0.5
-# One sighting makes an item this many times likelier than a new one, and as many more as there are usual ones.
+# One sighting of an item weighs this much against one of something new, plus the number of usual items.
 FAMILIARITY = 10.0
 # Surprise up to this many nats is no evidence.
 ALLOWANCE = 1.5
@@ -33,7 +33,7 @@ class Contexts:
     episodes: Array
     """0 where the item was not brief."""
     by_context: Array
-    """For each context, the sightings of all its items, how many items have just one, and how many have more."""
+    """For each context: its sightings, how many of its items have just one, and how many have more."""
     by_item: Array
     """The same for each item, over its contexts."""
 
@@ -166,7 +166,7 @@ def _nats(seen: float, sightings: float, singles: float, usual: float) -> float:
 
 @kernel
 def _less(sightings: float, own: float, asks: float, fitted: bool) -> float:
-    """The sightings less a row's own. A new row loses as many, or it would outscore its like in the history."""
+    """The sightings less a row's own. A new row loses as many, or would outscore its like in the history."""
     return max(sightings - own, 0.0) if fitted else max(sightings - asks, sightings / 2)
 
 

@@ -39,6 +39,8 @@ class Model:
     """The geometric mean for each path of the history, in milliseconds, or NaN."""
     period: float
     """The mean time between two routes of a stream, in seconds; 0 without times."""
+    repeated: bool
+    """Whether streams have two routes or more, on average."""
 
 
 def fit(counts: Counts) -> Model:
@@ -54,19 +56,25 @@ def fit(counts: Counts) -> Model:
         numbering,
         counts.routers.sort("key")["name"],
         evidence,
-        calibrate(scores, routes[chosen], max(1, len(keys) / CALIBRATION_PATHS), total, evidence.burst),
+        calibrate(scores, routes[chosen], max(1, len(keys) / CALIBRATION_PATHS), total, evidence.calm[1]),
         history,
         _rankings(history, keys, routes),
         rtt.to_series().to_numpy(),
         seconds * len(numbering.streams) / max(total, 1),
+        total >= 2 * len(numbering.streams),
     )
 
 
 def score(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
     """`score`, in nats, and `p_value` for each route; null for one with no responder."""
     found = tokenise(batch)
-    scores = totals(model.evidence, model.numbering.walks(found), fitted=fitted)
-    frame = pl.DataFrame({"score": scores, "p_value": model.calibration.p_values(scores, fitted=fitted)})
+    walks = model.numbering.walks(found)
+    scores = totals(model.evidence, walks, fitted=fitted)
+    # The history holds no like of a new source or target, nor of a new stream if its own were all repeated.
+    unlike = (walks.sources < 0) | (walks.targets < 0) | ((walks.streams < 0) & model.repeated)
+    p_values = model.calibration.p_values(scores, fitted=fitted)
+    p_values[unlike] = np.maximum(p_values[unlike], model.calibration.lightest.chances(scores[unlike] / 2))
+    frame = pl.DataFrame({"score": scores, "p_value": p_values})
     return by_route(frame, found.of_route)
 
 

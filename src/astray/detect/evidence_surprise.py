@@ -1,18 +1,18 @@
 """How surprising each hop is, in nats: the answers to the questions, weighed and added."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from astray.arrays import Array, Floats, Keys, Mask
 from astray.detect.evidence_company import Company, learn_company, strange_company
-from astray.detect.evidence_contexts import Contexts, Support, look_up, tabulate
+from astray.detect.evidence_contexts import UNASKED, Contexts, Support, look_up, tabulate
 from astray.detect.evidence_questions import about_networks, about_routers
 from astray.detect.evidence_walks import Walks
 
 # The weight of each kind of evidence. Several questions see one and the same departure, so most are below 1.
 ROUTER, NETWORK, BACKING, PAIR = 0.5, 0.7, 0.5, 0.75
-ROUTER_LINK, NETWORK_LINK = 0.75, 0.75
+ROUTER_LINK, NETWORK_LINK = 1.0, 0.75
 ENDING, ACT = 0.5, 1.5
 # With this many hops of history, a stream relies half as much on its target's and source's as with none.
 ENOUGH_HOPS = 200
@@ -22,11 +22,12 @@ KNOWN_HOPS = 20
 CUT_SHORT = 4
 # So many strange hops count in full.
 FULL_HOPS = 2
-# Routers come and go for good reasons. So one never-seen router between usual ones counts this much, as do
-# the links of a source or target with no history,
+# Routers come and go for good reasons. So one never-seen router between usual ones counts this much,
 LONE = 0.4
-# and a burst says less the more networks have had one: half as much at this many, and at least so much.
-RESTLESS, LEAST_BURST = 250, 0.4
+# and a long burst counts less the more routers (or networks) have had one: half at this many, down to this.
+RESTLESS, LEAST_CALM = 40, 0.25
+# A burst is long from this many routes an episode.
+LONG_BURST = 5
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Evidence:
     """The mean number of hops to each stream's last responder, then 0 for an unknown stream."""
     arrivals: Array
     """The share of each stream's routes that end at the destination, then 0."""
-    burst: float
-    """The weight of a long burst through another network. One through other routers has half of it."""
+    calm: tuple[float, float]
+    """The weight of a long burst through other routers, and through other networks."""
     company: Company | None
 
 
@@ -62,18 +63,19 @@ class Surprise:
 
 def learn(walks: Walks, keys: Keys, routes: Floats, blocks: Keys) -> Evidence:
     """The evidence in a history's paths, which have these keys, numbers of routes and blocks of time."""
+    # One route says nothing of how steady its stream is, and such streams can be most of a large history.
+    sizes = np.bincount(walks.streams, routes)
+    known = replace(walks, streams=np.where(sizes[walks.streams] > 1, walks.streams, UNASKED))
     routers, networks = (
-        {name: tabulate(*asked, routes, blocks) for name, *asked in questions(walks)}
+        {name: tabulate(*asked, routes, blocks) for name, *asked in questions(known)}
         for questions in (about_routers, about_networks)
     )
     depths, arrivals = (
-        np.append(np.bincount(walks.streams, values * routes) / np.bincount(walks.streams, routes), 0)
+        np.append(np.bincount(walks.streams, values * routes) / sizes, 0).astype(np.float32)
         for values in (walks.depths, walks.arrived)
     )
-    links = networks["link"]
-    restless = np.count_nonzero(np.bincount(links.items[links.episodes > 0]))
-    burst = max(LEAST_BURST, 1 / (1 + int(restless) / RESTLESS))
-    return Evidence(routers, networks, depths, arrivals, burst, learn_company(walks, keys, routes, blocks))
+    calm = _calm(routers["link"]), _calm(networks["link"])
+    return Evidence(routers, networks, depths, arrivals, calm, learn_company(walks, keys, routes, blocks))
 
 
 def surprise(evidence: Evidence, walks: Walks, *, fitted: bool) -> Surprise:
@@ -81,23 +83,28 @@ def surprise(evidence: Evidence, walks: Walks, *, fitted: bool) -> Surprise:
     routers, networks = (
         {name: look_up(tables[name], *asked, fitted=fitted, burst=burst) for name, *asked in questions(walks)}
         for questions, tables, burst in (
-            (about_routers, evidence.routers, evidence.burst / 2),
-            (about_networks, evidence.networks, evidence.burst),
+            (about_routers, evidence.routers, evidence.calm[0]),
+            (about_networks, evidence.networks, evidence.calm[1]),
         )
     )
     acts, again = ACT * routers["act"].for_context, walks.again
     endings = np.zeros(len(acts), np.float32)
     endings[walks.last] = _ending(evidence, walks, routers, (acts * ~again)[walks.last])
     lone = _lone(walks, routers)
-    unknown = np.minimum(routers["source"].sightings, routers["target"].sightings) == 0
     presence = (ROUTER * _presence(routers) + NETWORK * _presence(networks)) * np.where(lone, LONE, 1)
     links = ROUTER_LINK * _link(routers["link"]) + NETWORK_LINK * _link(networks["link"])
     return Surprise(
         _as_one_departure(walks, presence) + acts * again,
-        links * np.where(lone | np.roll(lone, 1) | unknown, LONE, 1),
+        links * np.where(lone | np.roll(lone, 1), LONE, 1),
         endings,
         strange_company(evidence.company, walks, fitted=fitted),
     )
+
+
+def _calm(links: Contexts) -> float:
+    brief = np.flatnonzero(links.episodes)
+    bursts = brief[links.routes[brief] / links.episodes[brief] >= LONG_BURST]
+    return max(LEAST_CALM, 1 / (1 + len(np.unique(links.items[bursts])) / RESTLESS))
 
 
 def _presence(found: dict[str, Support]) -> Array:
@@ -105,10 +112,9 @@ def _presence(found: dict[str, Support]) -> Array:
     stream, target, source = found["stream"], found["target"], found["source"]
     reliance = (stream.seen < 1) / (1 + stream.sightings / ENOUGH_HOPS)
     backing = reliance * np.minimum(target.for_context, source.for_context)
-    # A router is not surprised by a target or a source of which nothing is known.
-    pair = np.maximum(
-        *(end.for_item * end.sightings / (end.sightings + KNOWN_HOPS) for end in (target, source))
-    )
+    # A source or target with little history needs routers that the other has never had.
+    known = np.minimum(target.sightings, source.sightings)
+    pair = np.maximum(target.for_item, source.for_item) * known / (known + KNOWN_HOPS)
     return np.asarray(stream.for_context + BACKING * backing + PAIR * pair)
 
 

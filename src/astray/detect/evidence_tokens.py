@@ -13,7 +13,7 @@ import polars as pl
 from astray.arrays import Array, Ints, Keys, Mask
 from astray.data.keys import distinct, intern, join, join_keys, label_keys, mix
 from astray.data.paths import Paths
-from astray.data.routes import Routes
+from astray.data.routes import DEFAULT_SOURCE, Routes
 from astray.detect.sample import HAS_PATH
 from astray.kernels import kernel
 
@@ -36,7 +36,7 @@ class Tokens:
     targets: Keys
     ordered: Mask
     aimed: Mask
-    """Whether each path has a target. A set has none."""
+    """Whether each path has a target that says what to expect of it. A set has none."""
     indptr: Ints
     tokens: Keys
     entries: Ints
@@ -61,13 +61,16 @@ def tokenise(batch: Routes) -> Tokens:
     tokens = paths.keys[labels]
     keys = _encode(indptr, tokens, paths.positions[entries], arrived, planes, sources, targets, ordered)
     nodes, where = intern(tokens & ROUTER)
-    row, router = np.searchsorted(indptr, where, "right") - 1, tokens[where] & ROUTER
-    networks = join_keys(planes[row], _networks(paths)[labels[where]])
-    names = rows["target"].gather(row).zip_with(pl.Series(arrived[where]), paths.names.gather(labels[where]))
-    routers = pl.DataFrame(
-        {"key": router, "network": np.where(arrived[where], router, networks), "name": names}
+    routers = _routers(
+        paths, rows, planes, np.searchsorted(indptr, where, "right") - 1, labels[where], arrived[where]
     )
-    aimed = rows["target"].is_not_null().to_numpy() & ordered
+    routers = routers.with_columns(key=tokens[where] & ROUTER)
+    # Bare hops are read with the default source, and their last hop as the target.
+    bare = rows.select(
+        (pl.col("source") == DEFAULT_SOURCE) & pl.col("address").is_null() & pl.col("reached").is_null()
+    )
+    bare_hops = bare.to_series().fill_null(False).to_numpy() & arrived[indptr[1:] - 1]
+    aimed = rows["target"].is_not_null().to_numpy() & ordered & ~bare_hops
     return Tokens(
         of_route, first, keys, sources, targets, ordered, aimed, indptr, tokens, entries, nodes, routers
     )
@@ -118,11 +121,17 @@ def _keys(labels: pl.Series) -> Keys:
     return label_keys(labels.gather(first))[codes]
 
 
-def _networks(paths: Paths) -> Keys:
-    labels = paths.labels
+def _routers(
+    paths: Paths, rows: pl.DataFrame, planes: Keys, row: Ints, label: Ints, arrived: Mask
+) -> pl.DataFrame:
+    """The network and name of routers, each given by a row that has it. A destination is its target."""
+    names, networks = (
+        rows["target"].gather(row).zip_with(pl.Series(arrived), column.gather(label))
+        for column in (paths.names, paths.labels)
+    )
     for host in _HOST_PARTS:
-        labels = labels.str.replace(host, "${1}${2}")
-    return label_keys(labels)
+        networks = networks.str.replace(host, "${1}${2}")
+    return pl.DataFrame({"network": join_keys(planes[row], label_keys(networks)), "name": names})
 
 
 def _destinations(rows: pl.DataFrame, indptr: Ints, names: Keys) -> Mask:
@@ -149,7 +158,7 @@ def _encode(
     for row in range(len(keys)):
         key, position = join(sources[row], targets[row]), -1
         for at in range(indptr[row], indptr[row + 1]):
-            tokens[at] = (mix(targets[row]) if arrived[at] else join(planes[row], tokens[at])) & ROUTER
+            tokens[at] = (targets[row] if arrived[at] else join(planes[row], tokens[at])) & ROUTER
             if ordered[row]:
                 if _returns(tokens, positions, indptr[row], at):
                     tokens[at] |= AGAIN
@@ -165,7 +174,7 @@ def _encode(
 
 @kernel
 def _returns(tokens: Keys, positions: Ints, start: int, at: int) -> bool:
-    """Whether the router answered before, with a hop of other routers between. One may answer twice running."""
+    """Whether the router answered before, with other hops between. To answer twice running is no loop."""
     for earlier in range(at - 1, max(start, at - LONGEST_LOOP) - 1, -1):
         if tokens[earlier] & ROUTER == tokens[at]:
             for between in range(earlier + 1, at):

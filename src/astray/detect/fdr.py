@@ -33,7 +33,7 @@ def merge(parts: Sequence[Tally]) -> Tally:
 
 
 def judge(scores: pl.DataFrame, everything: Tally, fdr: float) -> pl.DataFrame:
-    """The scores with `q_value` and `flagged`, among all the tests of the tally. What they have already stays.
+    """The scores with `q_value` and `flagged`, among the tally's tests. What they have already stays.
 
     >>> scores = pl.DataFrame({"p_value": [0.001, 0.5, None]})
     >>> judge(scores, tally(scores), 0.05)["flagged"].to_list()

@@ -1,6 +1,6 @@
 """A bounded sample of the distinct paths, chosen by hash, so the same however the routes were batched.
 
-A path among the smallest keys of all is among the smallest of each batch that holds it, so its count is exact.
+A path among the smallest keys of all is among the smallest of any batch that holds it: its count is exact.
 """
 
 from collections.abc import Sequence

@@ -1,0 +1,55 @@
+"""The false discovery rate that the default detector realises on simulated campaigns, over many seeds."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from astray.simulate.campaigns import Campaign, inject
+from benchmarks.harness import figure
+from benchmarks.route_cases import detect, false_share_and_recall
+
+SEEDS, LEVELS, ANOMALIES = 100, (0.01, 0.05, 0.2), 60
+CAMPAIGNS = {
+    "steady": Campaign(sources=8, targets=5, rounds=100),
+    "routers come and go": Campaign(sources=8, targets=5, rounds=100, churn=0.002, silent=0.05),
+}
+
+
+def trial(campaign, seed):
+    """The false share and the recall at each level: without a baseline, then with the first two thirds."""
+    planted = inject(
+        replace(campaign, random_state=seed).routes(), "mixed", ANOMALIES, after=2 / 3, random_state=seed
+    )
+    routes, labels, rows = planted.routes, planted.labels, len(planted.routes) * 2 // 3
+    runs = ((detect(routes)[1], labels), (detect(routes[rows:], routes[:rows])[1], labels[rows:]))
+    return [
+        [false_share_and_recall(scores["q_value"] <= level, truth) for level in LEVELS]
+        for scores, truth in runs
+    ]
+
+
+def main():
+    for name, campaign in CAMPAIGNS.items():
+        trials = np.array([trial(campaign, seed) for seed in range(SEEDS)])
+        for mode, way in enumerate(("without", "with")):
+            for step, level in enumerate(LEVELS):
+                false, recall = trials[:, mode, step].T
+                figure(
+                    f"Realised rate at {level}, {way} a baseline ({name})",
+                    f"{false.mean():.4f}, recall {recall.mean():.2f}",
+                    f"≤ {level + 2 * false.std(ddof=1) / SEEDS**0.5:.4f}, recall ≥ 0.7",
+                    f"{SEEDS} seeds",
+                )
+        alarms = [
+            detect(replace(campaign, random_state=seed).routes())[1]["flagged"].any() for seed in range(SEEDS)
+        ]
+        figure(
+            f"Clean campaigns with any flag at 0.05 ({name})",
+            f"{np.mean(alarms):.0%}",
+            "≤ 5%",
+            f"{SEEDS} seeds",
+        )
+
+
+if __name__ == "__main__":
+    main()
