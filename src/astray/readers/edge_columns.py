@@ -108,6 +108,7 @@ def _by_content(name: str, layout: Layout, third: str) -> dict[str, int]:
     if numeric == free[2:3] == [free[1] + 1] and "weight" not in named:
         if "time" in named or (width == 3 and third == "weight"):
             return columns | {"weight": free[2]}
+        numbers = filter(NUMBER.fullmatch, layout.column(2))
         if width == 3 and not layout.header and all(re.fullmatch(r"\d+(\.0*)?", cell) for cell in numbers):
             return columns | {"time": 2}
     example = ["source", "target", "weight", "time", *"_" * 4][:width]
