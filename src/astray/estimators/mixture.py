@@ -1,70 +1,24 @@
-"""scikit-learn estimators for rows of 0s and 1s.
-
-`X` is a SciPy or NumPy matrix, a pandas or Polars frame, or `Routes`, whose routers are matched by label.
-"""
+"""The Bernoulli mixture, and the detector that is built on it."""
 
 import math
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, DensityMixin, OutlierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import DensityMixin, OutlierMixin
+from sklearn.utils.validation import check_is_fitted
 
 from astray.arrays import Floats, Ints, Keys
-from astray.data.keys import label_keys
-from astray.data.routes import Routes
-from astray.errors import InputError
+from astray.estimators.base import BinaryEstimator, generator, number, row_weights, whole
 from astray.hypergraph.annotations import DRAWS, annotate
 from astray.hypergraph.em import settled
-from astray.hypergraph.kmst import fit_graph
 from astray.hypergraph.mixture import LEAVE_ONE_OUT_PASSES, fit_mixture, score_rows
 from astray.hypergraph.model import Scores
-from astray.hypergraph.rows import Rows, binary_matrix, column_keys, find
+from astray.hypergraph.rows import Rows, find
 from astray.hypergraph.sampling import draw_normal
 
 
-class _BinaryEstimator(BaseEstimator):  # type: ignore[misc]
-    """Reads `X`, and holds later input to the columns of the fit."""
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.positive_only = True
-        return tags
-
-    def _read(self, X: Any, *, fitting: bool = False) -> tuple[sp.csr_array[Any], Keys]:
-        """The 0/1 matrix, and the keys of its columns."""
-        if not fitting:
-            check_is_fitted(self)
-        if hasattr(type(X), "load"):  # What `read_routes` returns.
-            X = X.load()
-        if isinstance(X, Routes):
-            return self._read_routes(X, fitting)
-        try:
-            X = validate_data(self, X, reset=fitting, accept_sparse="csr", ensure_all_finite=False)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"X is not a table of 0s and 1s that fits this estimator. {error}") from error
-        names = getattr(self, "feature_names_in_", None)
-        if fitting:
-            self._columns = column_keys(X, None if names is None else label_keys(pl.Series(list(names))))
-        return binary_matrix(X, names), self._columns
-
-    def _read_routes(self, routes: Routes, fitting: bool) -> tuple[sp.csr_array[Any], Keys]:
-        if fitting:
-            if not len(routes.labels):
-                raise InputError("The routes have no hops, so there is nothing to fit.")
-            self.feature_names_in_ = np.array(routes.labels.to_list(), dtype=object)
-            self.n_features_in_, self._columns = len(routes.labels), routes.paths.keys
-        elif not hasattr(self, "feature_names_in_"):
-            raise InputError(
-                "Routers cannot be matched to columns without names. Fit on routes or on a frame."
-            )
-        return routes.matrix, routes.paths.keys
-
-
-class _MixtureEstimator(_BinaryEstimator):
+class _MixtureEstimator(BinaryEstimator):
     """What the density and the detector share."""
 
     def _fit(self, X: Any, sample_weight: Any, **options: Any) -> tuple[sp.csr_array[Any], Keys]:
@@ -72,14 +26,14 @@ class _MixtureEstimator(_BinaryEstimator):
         matrix, columns = self._read(X, fitting=True)
         self.mixture_, self.history_ = fit_mixture(
             matrix,
-            _weights(sample_weight, matrix.shape[0]),
+            row_weights(sample_weight, matrix.shape[0]),
             columns,
-            components=None if chosen else _whole("n_components", self.n_components),
-            max_components=_whole("max_components", self.max_components),
-            strength=None if self.strength is None else _number("strength", self.strength, 1e-3, 1e9),
-            max_iter=_whole("max_iter", self.max_iter),
-            tol=_number("tol", self.tol, 0, math.inf),
-            random_state=_generator(self.random_state),
+            components=None if chosen else whole("n_components", self.n_components),
+            max_components=whole("max_components", self.max_components),
+            strength=None if self.strength is None else number("strength", self.strength, 1e-3, 1e9),
+            max_iter=whole("max_iter", self.max_iter),
+            tol=number("tol", self.tol, 0, math.inf),
+            random_state=generator(self.random_state),
             **options,
         )
         plain = [step for step in self.history_ if not step.leave_one_out]
@@ -101,8 +55,8 @@ class _MixtureEstimator(_BinaryEstimator):
     def sample(self, n_samples: int = 1) -> tuple[sp.csr_array[np.float64], Ints]:
         """Sparse rows drawn from the normal components, and the component of each."""
         check_is_fitted(self)
-        rng = _generator(self.random_state)
-        rows, components = draw_normal(self.mixture_, _whole("n_samples", n_samples), rng)
+        rng = generator(self.random_state)
+        rows, components = draw_normal(self.mixture_, whole("n_samples", n_samples), rng)
         return rows[:, find(self.mixture_.columns, self._columns)], components
 
 
@@ -206,8 +160,8 @@ class HypergraphDetector(OutlierMixin, _MixtureEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the detector to rows that may hold anomalies. A weight counts as so many copies of its row."""
         passes, draws = (
-            _whole("leave_one_out_passes", self.leave_one_out_passes, 0),
-            _whole("n_draws", self.n_draws),
+            whole("leave_one_out_passes", self.leave_one_out_passes, 0),
+            whole("n_draws", self.n_draws),
         )
         matrix, columns = self._fit(X, sample_weight, anomaly=str(self.anomaly), leave_one_out_passes=passes)
         self._leave_out = float(passes > 0)
@@ -240,76 +194,3 @@ class HypergraphDetector(OutlierMixin, _MixtureEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Ints:
         """−1 for an anomaly (η > 1/2), and 1 for a normal row."""
         return np.where(self.decision_function(X) < 0, -1, 1)
-
-
-class KMSTDetector(OutlierMixin, _BinaryEstimator):  # type: ignore[misc]
-    """Hero's K-point minimum spanning tree (`method="mst"`), or its leave-one-out kNN graph ("knn").
-
-    At most the share `contamination` of the fitted rows is called anomalous, so K is at least the rest. An
-    edge weighs its Euclidean length to `power`. Fitted: `offset_`, and `support_`, which marks the K rows.
-
-    >>> X = [[1, 1, 0, 0, 0]] * 10 + [[1, 1, 1, 0, 0]] * 10 + [[0, 0, 0, 1, 1]]
-    >>> KMSTDetector().fit_predict(X)[-3:].tolist()
-    [1, 1, -1]
-    """
-
-    def __init__(
-        self, contamination: float = 0.05, *, method: str = "mst", n_neighbors: int = 5, power: float = 1.0
-    ) -> None:
-        self.contamination = contamination
-        self.method = method
-        self.n_neighbors = n_neighbors
-        self.power = power
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Build the graph, in time quadratic in the number of distinct rows."""
-        share = _number("contamination", self.contamination, 0, 0.5)
-        k, power = _whole("n_neighbors", self.n_neighbors), _number("power", self.power, 0.01, 16)
-        matrix, columns = self._read(X, fitting=True)
-        self.graph_ = fit_graph(matrix, columns, method=self.method, k=k, power=power)
-        scores = -self.graph_.score(matrix, columns)
-        self.offset_ = float(np.sort(scores)[int(share * len(scores) + 1e-9)])
-        self.support_ = scores >= self.offset_
-        return self
-
-    def score_samples(self, X: Any) -> Floats:
-        """Minus the length that each row adds to the graph: higher for normal rows."""
-        matrix, columns = self._read(X)
-        return -self.graph_.score(matrix, columns)
-
-    def decision_function(self, X: Any) -> Floats:
-        """`score_samples` less `offset_`: negative for anomalies."""
-        return self.score_samples(X) - self.offset_
-
-    def predict(self, X: Any) -> Ints:
-        """−1 for an anomaly, and 1 for a normal row."""
-        return np.where(self.decision_function(X) < 0, -1, 1)
-
-
-def _whole(name: str, value: Any, least: int = 1) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} is {value!r}, but must be a whole number of at least {least}.")
-    return int(value)
-
-
-def _number(name: str, value: Any, least: float, most: float) -> float:
-    if not isinstance(value, Real) or not least <= float(value) <= most:
-        raise InputError(f"{name} is {value!r}, but must be a number from {least:g} to {most:g}.")
-    return float(value)
-
-
-def _generator(random_state: Any) -> np.random.Generator:
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"random_state is {random_state!r}, but must be a seed or a generator.") from error
-
-
-def _weights(sample_weight: Any, rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight)
-    numeric = weights.dtype.kind in "biuf" and weights.shape == (rows,)
-    if not (numeric and np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise InputError(f"sample_weight must be {rows:,} finite numbers, none negative and not all zero.")
-    return weights.astype(np.float64)
