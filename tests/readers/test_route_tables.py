@@ -57,6 +57,7 @@ def test_defaults_and_one_spelling():
 def test_only_bgp_rows_have_prepending_collapsed():
     text = 'kind,target,hops\nannounce,192.0.2.0/24,"1 1 AS2 2 {4,3}"\nwithdraw,192.0.2.0/24,\ntrace,,1 1\n'
     assert read(text) == ["1 2 3|4", "", "1 1"]
+    assert read("as_path,peer\n7 1.10 65546,p\n") == ["7 65546"]
     assert read("prefix,as_path\n2001:db8::/32,1 1 2\n", "kind", "hops", "family") == [("announce", "1 2", 6)]
 
 

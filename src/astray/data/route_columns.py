@@ -1,5 +1,6 @@
 """From a table of routes as people make them to the columns of `Routes`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -46,6 +47,7 @@ _IPV4, _IPV6 = (
     r"(?:^|[ |])[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*(?:$|[ |/])",
 )
 _OTHER_SEPARATORS = [rf"\s*(?:{separator})\s*" for separator in (",", ";", "-+>|=>|→|>")]
+_ASDOT = re.compile(r"(?<![^ |])([0-9]{1,5})\.([0-9]{1,5})(?![^ |])")
 _SAMPLE = 200
 
 
@@ -173,8 +175,15 @@ def _as_paths(hops: pl.Series) -> pl.Series:
     if hops.str.contains(r"[{Aa]").any():
         plain = hops.str.replace_all(r"(?i)\bAS(\d)", "$1")
         hops = canonical_hops(plain.str.replace_all(r"(\d), ?(\d)", "$1|$2").str.replace_all(r"[{}]", ""))
+    if len(dotted := hops.str.contains(".", literal=True).arg_true()):
+        plain_numbers = [_ASDOT.sub(_undotted, path) for path in hops.gather(dotted)]
+        hops = hops.clone().scatter(dotted, plain_numbers)
     hop = pl.element()
     return hops.str.split(" ").list.eval(hop.filter(hop.ne_missing(hop.shift()))).list.join(" ")
+
+
+def _undotted(asdot: re.Match[str]) -> str:
+    return str(int(asdot[1]) * 65_536 + int(asdot[2]))
 
 
 def _last_hops(hops: pl.Series) -> pl.Series:
