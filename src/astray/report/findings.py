@@ -8,6 +8,7 @@ import polars as pl
 
 from astray.detect.event import Event
 from astray.readers.ledger import Ledger
+from astray.report.words import counted
 
 
 @dataclass(frozen=True)
@@ -48,15 +49,15 @@ class Findings:
     @property
     def verdict(self) -> str:
         """The result in a sentence."""
-        found = _counted(len(self.events), "event") if self.events else "No events"
-        searched = [_counted(self.route_findings.total, "route")] if self.route_findings else []
+        found = counted(len(self.events), "event") if self.events else "No events"
+        searched = [counted(self.route_findings.total, "route")] if self.route_findings else []
         if len(self.timeline):
-            searched.append(_counted(len(self.timeline), "snapshot"))
+            searched.append(counted(len(self.timeline), "snapshot"))
         sentence = f"{found} in {' and '.join(searched) or 'the input'}"
         if self.route_findings:
-            sentence += f"; {_counted(self.route_findings.flagged, 'route')} flagged"
+            sentence += f"; {counted(self.route_findings.flagged, 'route')} flagged"
         if self.hidden:
-            sentence += f"; {_counted(self.hidden, 'event')} hidden by --only or --ignore"
+            sentence += f"; {counted(self.hidden, 'event')} hidden by --only or --ignore"
         return f"{sentence}."
 
     @property
@@ -68,7 +69,3 @@ class Findings:
             f"The data are too few to flag any route at a false discovery rate of {self.settings['fdr']:g}. "
             "Give more routes or a --baseline. The top-ranked routes follow."
         )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
