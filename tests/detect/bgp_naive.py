@@ -20,6 +20,7 @@ class Past:
     """What the routes before a time show. A route is its second, peer, prefix and list of ASes."""
 
     def __init__(self, routes, before):
+        self.before = before
         self.routes = [route for route in routes if route[0] < before]
         self.claims = {(prefix, path[-1]) for _, _, prefix, path in self.routes}
         self.links = {link for *_, path in self.routes for link in pairwise(path)}
@@ -47,7 +48,7 @@ class Past:
 
 
 def score(routes, route, fitted):
-    """For inputs too small to be in turmoil."""
+    """For inputs with too few contested claims to lower an origin's evidence."""
     time, _, prefix, path = route
 
     def past(shows):
@@ -63,10 +64,21 @@ def score(routes, route, fitted):
         found.append(origin(routes, known, prefix, path))
     for at, (near, far) in enumerate(pairwise(path)):
         if known := past(lambda other, ends=(near, far): run(*ends)(other) or run(*ends[::-1])(other)):
-            found.append(link(known, prefix, path, at))
+            found.append(link(known, prefix, path, at, fitted * turmoil(routes, known)))
         if at and (known := past(run(path[at - 1], near, far))):
-            found.append(leak(known, path[at - 1], near, far))
+            found.append(leak(known, path[at - 1], near, far) - fitted * turmoil(routes, known))
     return max(found)
+
+
+def turmoil(routes, past):
+    links, ases = {}, {}
+    for time, *_, path in routes:
+        for ends in pairwise(path):
+            links.setdefault(ends, time)
+            ases = dict.fromkeys(ends, time) | ases
+    new = [time for (_, far), time in links.items() if ases[far] < time]
+    around = sum(-HOUR / 2 <= time - past.before < HOUR / 2 for time in new)
+    return log10(max(1, around / min(100, 1 + len(past.ases) / 50)))
 
 
 def origin(routes, past, prefix, path):
@@ -90,14 +102,14 @@ def origin(routes, past, prefix, path):
     )
 
 
-def link(past, prefix, path, at):
+def link(past, prefix, path, at, discount):
     near, far, last = path[at], path[at + 1], at == len(path) - 2
     if far not in past.ases:
         return 0
     blocks = (past.residents(other, 1) for other, node in past.claims if node == near)
     evidence = 2.3 - 0.5 * log10((1 + len(past.carried(near))) * len(past.neighbours(far)))
     evidence -= past.common_neighbour(near, far) + past.tie(ases for ases in blocks if far in ases)
-    evidence -= 0.5 * (at == 0) + 0.4 * (not last)
+    evidence -= 0.5 * (at == 0) + 0.4 * (not last) + discount
     is_part = any(node == far and covers(cover, prefix) for cover, node in past.claims)
     return evidence + 0.7 * (evidence > 0 and last and is_part and (prefix, far) not in past.claims)
 

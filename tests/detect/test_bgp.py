@@ -118,6 +118,13 @@ def test_a_table_sent_again_gives_none(after_table):
     assert not after_table([(500 + place, *row[1:]) for place, row in enumerate(TABLE)])
 
 
+def test_links_weigh_less_while_a_small_graph_is_still_being_learnt():
+    rows = [(n, "a", "11.0.0.0/20", f"1 {n + 2} 50 100") for n in range(12)]
+    rows += [(20 + n, "a", "11.0.0.0/20", f"1 {n + 2} 100") for n in range(12)]
+    routes = announced(rows)
+    assert flagged(bgp.fit(bgp.count(routes)), routes, fitted=True).is_empty()
+
+
 def test_two_records_from_one_peer_are_enough(after_table):
     [event] = after_table([(1, "a", "11.0.1.0/24", "1 666")], [(0, "a", "11.0.0.0/20", "1 2 100")])
     assert event.summary.endswith("seen by 1 of 1 peer.")

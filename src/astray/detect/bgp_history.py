@@ -21,7 +21,7 @@ def novelty(since: Ints, times: Ints, *, fitted: bool) -> Mask:
     return (since > ALWAYS) & (since > times - NEW_FOR) if fitted else since == NEVER
 
 
-def turmoil(arrivals: Ints, times: Ints, calm: int) -> Floats:
+def turmoil(arrivals: Ints, times: Ints, calm: Floats | int) -> Floats:
     """Log10 of how many times more than `calm` of the sorted `arrivals` lie in the hour around each time."""
     around = np.searchsorted(arrivals, times + HOUR // 2) - np.searchsorted(arrivals, times - HOUR // 2)
     return np.log10(np.maximum(around / calm, 1))

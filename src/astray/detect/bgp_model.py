@@ -98,7 +98,7 @@ class Model:
     carried: Members
     """For each AS, the neighbours whose routes it has passed on."""
     new_links: Ints
-    """In order, the times at which a link was first seen between two ASes that were already known."""
+    """In order, the times at which a new link was first seen to lead to an AS that was already known."""
     transits: Facts
     peers: dict[int, int]
     """The number of peers that send each family."""
@@ -126,7 +126,6 @@ def fit(counts: Counts) -> Model:
     allocations, blocks = region_keys(prefixes)
     near, far, linked = _column(links, "near"), _column(links, "far"), _column(links, "first")
     neighbours = Members.of(np.concatenate([near, far]), np.concatenate([far, near]), np.tile(linked, 2))
-    between_known = np.maximum(neighbours.sets.since(near), neighbours.sets.since(far)) < linked
     return Model(
         claims=known,
         contested=contested,
@@ -138,7 +137,7 @@ def fit(counts: Counts) -> Model:
         new_contests=np.sort(Facts.of(hours, holdings.first[late]).first[:-1]),
         neighbours=neighbours,
         carried=Members.of(near, far, linked),
-        new_links=np.sort(linked[between_known]),
+        new_links=np.sort(linked[neighbours.sets.since(far) < linked]),
         transits=Facts.of(_column(counts.transits, "key"), _column(counts.transits, "first")),
         peers=dict(counts.peers.group_by("family").len().sort("family").iter_rows()),
     )

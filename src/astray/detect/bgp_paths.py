@@ -22,8 +22,9 @@ NEW_PART = 0.7
 VALLEY = 1.6
 TURNED = 0.9
 DEEPEST = 1.5
+CALM_PER_AS = 0.02
 CALM = 100
-"""So many links may be new within an hour before it shows that the graph is still being learnt."""
+"""At most so many links may be new in an hour before it shows that the graph is still being learnt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ def _forging(model: Model, near: Keys, far: Keys, *, fitted: bool) -> tuple[Floa
         - PER_CUSTOMER * np.log10((1 + customers) * np.maximum(far_links, 1))
         - common_neighbour(model, near, far, before)
         - common_registry(model, near, far, before)
-        - turmoil(model.new_links, before, CALM) * fitted
+        - _turmoil(model, before) * fitted
     )
     return evidence, since
 
@@ -104,9 +105,14 @@ def _leaking(model: Model, onward: Keys, near: Keys, far: Keys, *, fitted: bool)
         + np.minimum(depth, DEEPEST)
         + TURNED * turned
         - crowd(model, before)
-        - turmoil(model.new_links, before, CALM) * fitted
+        - _turmoil(model, before) * fitted
     )
     return evidence, since
+
+
+def _turmoil(model: Model, times: Ints) -> Floats:
+    calm = np.minimum(CALM, 1 + CALM_PER_AS * model.neighbours.set_count(times))
+    return turmoil(model.new_links, times, calm)
 
 
 def _is_new_part(model: Model, seen: Announcements, rows: Ints, linked: Ints) -> Mask:
