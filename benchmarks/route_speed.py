@@ -43,7 +43,10 @@ def compare(name, routes, peers):
 
 def learn_and_score(campaign):
     """Count batch by batch, fit, and score each batch again, as `scan` does."""
-    model = evidence.fit(evidence.merge([evidence.count(batch) for batch in campaign.batches()]))
+    counts = evidence.merge([])
+    for batch in campaign.batches():
+        counts = evidence.merge([counts, evidence.count(batch)])
+    model = evidence.fit(counts)
     routes = sum(len(evidence.score(model, batch, fitted=True)) for batch in campaign.batches())
     print(
         f"{routes:,} routes, {len(model.history):,} distinct, {len(model.names):,} routers", file=sys.stderr

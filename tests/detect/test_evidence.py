@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from astray.data.routes import Routes
-from astray.detect import evidence, evidence_company, evidence_walks, fdr
+from astray.detect import evidence, evidence_company, evidence_contexts, evidence_walks, fdr
 from astray.simulate.campaigns import KINDS, Campaign, inject
 from astray.store import codec
 
@@ -105,6 +105,12 @@ def test_a_row_does_not_depend_on_the_rest_of_the_batch(mixed, fitted, columns, 
     order = np.random.default_rng(0).permutation(len(routes))
     for rows in (order, order[:40], whole["score"].arg_sort()[-30:].to_numpy()):
         assert_frame_equal(evidence.score(model, routes[rows], fitted=fitted), whole[rows], check_exact=True)
+
+
+def test_tabulating_in_passes_changes_nothing(mixed, monkeypatch):
+    whole = judged(mixed)
+    monkeypatch.setattr(evidence_contexts, "ENTRIES_AT_ONCE", 7000)
+    assert_frame_equal(judged(mixed), whole, check_exact=True)
 
 
 def test_saved_counts_and_models_score_alike(mixed):

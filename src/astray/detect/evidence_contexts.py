@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,6 +18,8 @@ PRIOR = 0.5
 FAMILIARITY = 10.0
 # Surprise up to this many nats is no evidence.
 ALLOWANCE = 1.5
+# Contexts are tabulated in passes of about this many entries, to bound the memory for sorting them.
+ENTRIES_AT_ONCE = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -58,11 +61,12 @@ def tabulate(indptr: Ints, contexts: Ints, items: Ints, routes: Floats, blocks: 
     A row stands for so many `routes`, seen in these `blocks` of time. It counts once for a context and item.
     """
     size, kinds = (int(codes.max(initial=-1)) + 1 for codes in (contexts, items))
-    bounds, shown, rows = _grouped(indptr, contexts, items, size)
     # Room for the worst case. Pages that are never written take no memory.
-    slots = [np.empty(len(shown) * 4 // 3 + size, kind) for kind in (np.int32, np.float32, np.uint8)]
+    slots = [np.empty(len(items) * 4 // 3 + size, kind) for kind in (np.int32, np.float32, np.uint8)]
     starts, margins = np.zeros(size + 1, np.int64), [np.zeros((size, 3)), np.zeros((kinds, 3))]
-    _fill(bounds, shown, rows, routes, blocks, starts, *slots, *margins)
+    for low, high in pairwise(np.linspace(0, size, len(items) // ENTRIES_AT_ONCE + 2).astype(int).tolist()):
+        part = starts[low:], *slots, margins[0][low:high], margins[1]
+        _fill(*_grouped(indptr, contexts, items, low, high - low), routes, blocks, *part)
     used = (column[: starts[-1]] for column in slots)
     return Contexts(starts, *used, *(margin.astype(np.float32) for margin in margins))
 
@@ -82,20 +86,21 @@ def look_up(
 
 
 @kernel
-def _grouped(indptr: Ints, contexts: Ints, items: Ints, size: int) -> tuple[Ints, Ints, Ints]:
+def _grouped(indptr: Ints, contexts: Ints, items: Ints, low: int, size: int) -> tuple[Ints, Ints, Ints]:
+    """The items shown to `size` contexts from `low`, and their rows, in order of context: a counting sort."""
     bounds = np.zeros(size + 2, np.int64)
     for context in contexts:
-        if context >= 0:
-            bounds[context + 2] += 1
+        if 0 <= context - low < size:
+            bounds[context - low + 2] += 1
     for context in range(size):
         bounds[context + 2] += bounds[context + 1]
     shown, rows = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32)
     for row in range(len(indptr) - 1):
         for at in range(indptr[row], indptr[row + 1]):
-            if contexts[at] >= 0:
-                place = bounds[contexts[at] + 1]
+            if 0 <= contexts[at] - low < size:
+                place = bounds[contexts[at] - low + 1]
                 shown[place], rows[place] = items[at], row
-                bounds[contexts[at] + 1] += 1
+                bounds[contexts[at] - low + 1] += 1
     return bounds, shown, rows
 
 

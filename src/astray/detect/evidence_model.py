@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from astray.arrays import Array, Floats, Ints, Keys
+from astray.arrays import Floats, Ints, Keys
 from astray.data.routes import Routes
 from astray.detect.calibration import Calibration, calibrate
 from astray.detect.evidence_counts import RTT_STEPS, Counts
@@ -35,8 +35,8 @@ class Model:
     calibration: Calibration
     history: Walks
     rankings: dict[str, Ranking]
-    rtt: Array
-    """The geometric mean for each path of the history, in milliseconds, or NaN."""
+    rtt: pl.Series
+    """The geometric mean for each path of the history, in milliseconds, or null."""
     period: float
     """The mean time between two routes of a stream, in seconds; 0 without times."""
     repeated: bool
@@ -59,7 +59,7 @@ def fit(counts: Counts) -> Model:
         calibrate(scores, routes[chosen], max(1, len(keys) / CALIBRATION_PATHS), total, evidence.calm[1]),
         history,
         _rankings(history, keys, routes),
-        rtt.to_series().to_numpy(),
+        rtt.to_series().fill_nan(None),
         seconds * len(numbering.streams) / max(total, 1),
         total >= 2 * len(numbering.streams),
     )

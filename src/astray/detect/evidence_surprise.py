@@ -1,5 +1,6 @@
 """How surprising each hop is, in nats: the answers to the questions, weighed and added."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from astray.arrays import Array, Floats, Keys, Mask
 from astray.detect.evidence_company import Company, learn_company, strange_company
 from astray.detect.evidence_contexts import UNASKED, Contexts, Support, look_up, tabulate
-from astray.detect.evidence_questions import about_networks, about_routers
+from astray.detect.evidence_questions import Question, about_networks, about_routers
 from astray.detect.evidence_walks import Walks
 
 # The weight of each kind of evidence. Several questions see one and the same departure, so most are below 1.
@@ -67,8 +68,7 @@ def learn(walks: Walks, keys: Keys, routes: Floats, blocks: Keys) -> Evidence:
     sizes = np.bincount(walks.streams, routes)
     known = replace(walks, streams=np.where(sizes[walks.streams] > 1, walks.streams, UNASKED))
     routers, networks = (
-        {name: tabulate(*asked, routes, blocks) for name, *asked in questions(known)}
-        for questions in (about_routers, about_networks)
+        _tables(questions(known), routes, blocks) for questions in (about_routers, about_networks)
     )
     depths, arrivals = (
         np.append(np.bincount(walks.streams, values * routes) / sizes, 0).astype(np.float32)
@@ -99,6 +99,14 @@ def surprise(evidence: Evidence, walks: Walks, *, fitted: bool) -> Surprise:
         endings,
         strange_company(evidence.company, walks, fitted=fitted),
     )
+
+
+def _tables(questions: Iterator[Question], routes: Floats, blocks: Keys) -> dict[str, Contexts]:
+    tables = {}
+    for name, indptr, contexts, items in questions:
+        tables[name] = tabulate(indptr, contexts, items, routes, blocks)
+        del contexts, items  # Or two questions would be in memory at once.
+    return tables
 
 
 def _calm(links: Contexts) -> float:

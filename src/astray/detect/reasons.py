@@ -47,7 +47,7 @@ def explain(model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
                 hops, pl.Series(np.bincount(hops[path] + positions, shares, hops[-1]), dtype=pl.Float64)
             ),
             "usual": _hops(model, nearest),
-            "rtt_before": pl.Series(np.append(model.rtt, np.float32("nan"))[nearest], nan_to_null=True),
+            "rtt_before": model.rtt.gather(pl.Series(nearest).replace(-1, None)),
             "_period": np.full(len(walks), model.period),
         }
     )
