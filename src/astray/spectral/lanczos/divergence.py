@@ -145,7 +145,7 @@ class _Path:
         """
         tails = history[-1] - history
         noise = 2 * np.sqrt(2 / max(self.spread, 1)) * np.maximum.accumulate(np.abs(tails)[::-1])[::-1]
-        cut = max(int(np.argmax(noise <= self.goal / self.groups / 2)) + 1, _FEWEST_STEPS)
+        cut = max(int(np.argmax(noise <= self.goal / self.groups / 4)) + 1, _FEWEST_STEPS)
         if self.spread > _MANY_NODES and 2 * cut < len(history):
             self.tails[group] = cut, float(tails[cut - 1]), error + float(noise[cut - 1])
 
@@ -173,4 +173,7 @@ def _inner(pencil: Pencil, x: float, y: float, sparse: Laplacian) -> float:
     a, b, off = pencil.first, pencil.second, sparse.links.to_scipy()
     total = (x * a.diagonal + y * b.diagonal) @ sparse.diagonal
     total += (x * a.links.weights + y * b.links.weights) @ off.data
-    return float(total + sum(float(z * u @ (off @ v)) for part, z in ((a, x), (b, y)) for u, v in part.jumps))
+    for part, factor in ((a, x), (b, y)):
+        for u, v in part.jumps:
+            total += factor * np.dot(u, off.dot(v))
+    return float(total)

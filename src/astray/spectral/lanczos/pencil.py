@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class Pencil:
     @classmethod
     def of(cls, a: Laplacian, b: Laplacian) -> Pencil:
         """The pencil of two aligned Laplacians, each given zeros for the links that only the other has."""
-        both = a.links.to_scipy() + b.links.to_scipy().astype(np.complex128) * 1j
+        imaginary: Any = b.links.to_scipy()
+        both = 1j * imaginary + a.links.to_scipy()
         structure = both.indptr.astype(np.int64), both.indices.astype(np.int32, copy=False)
         first, second = (
             Laplacian(
