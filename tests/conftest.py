@@ -1,11 +1,11 @@
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 import pytest
 from hypothesis import HealthCheck, settings
 
 from astray.cli.main import main
+from benchmarks.harness import DATA
 
 settings.register_profile(
     "seeded",
@@ -20,8 +20,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def public_data():
-    """The folder of public data beside the checkout. Tests that need it are skipped where it is absent."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    """The folder of public data. Tests that need it are skipped where it is absent."""
+    folder = DATA
     if not folder.is_dir():
         pytest.skip("the public data is not here")
     return folder

@@ -13,11 +13,14 @@ class EventFilter:
     def __init__(self, only: Listed = None, ignore: Listed = None) -> None:
         wanted = read_needed_list(only, "--only")
         self._only = Selection.of(wanted) if wanted else None
-        self._ignore = Selection.of(read_list(ignore))
+        unwanted = read_list(ignore)
+        self._ignore = Selection.of(unwanted) if unwanted else None
 
     def shows(self, event: Event) -> bool:
         """Whether the event passes both lists."""
-        return (self._only is None or _mentions(event, self._only)) and not _excuses(event, self._ignore)
+        if self._only and not _mentions(event, self._only):
+            return False
+        return not (self._ignore and _excuses(event, self._ignore))
 
 
 def _mentions(event: Event, chosen: Selection) -> bool:
@@ -45,4 +48,6 @@ def _blames(event: Event, chosen: Selection) -> bool:
 
 
 def _every(tests: Iterable[bool]) -> bool:
-    return set(tests) == {True}
+    """True for at least one, and for all."""
+    tests = iter(tests)
+    return next(tests, False) and all(tests)
