@@ -170,10 +170,11 @@ class _Path:
 
 def _inner(pencil: Pencil, x: float, y: float, sparse: Laplacian) -> float:
     """tr (xA + yB)S, for a matrix S without teleports that has the pencil's links."""
-    a, b, off = pencil.first, pencil.second, sparse.links.to_scipy()
+    a, b = pencil.first, pencil.second
+    off: Any = sparse.links.to_scipy()
     total = (x * a.diagonal + y * b.diagonal) @ sparse.diagonal
     total += (x * a.links.weights + y * b.links.weights) @ off.data
     for part, factor in ((a, x), (b, y)):
         for u, v in part.jumps:
-            total += factor * np.dot(u, off.dot(v))
+            total += factor * u @ (off @ v)
     return float(total)
