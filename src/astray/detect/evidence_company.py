@@ -84,7 +84,7 @@ def _strange_partners(company: Company, walks: Walks, fitted: bool) -> Floats:
 
 
 def _incidence(walks: Walks) -> tuple[sp.csr_array[np.float64], Keys, Ints]:
-    """The 0/1 matrix, its columns' keys, and each entry's place in it. Unknown routers share a column."""
+    """The 0/1 matrix, its columns' keys, and each entry's place in it. Unknown routers share columns."""
     columns, column = np.unique(walks.nodes, return_inverse=True)
     cells, places = np.unique(walks.each(np.arange(len(walks))) * len(columns) + column, return_inverse=True)
     indptr = np.searchsorted(cells, np.arange(len(walks) + 1) * len(columns))

@@ -29,9 +29,9 @@ def about_routers(walks: Walks) -> Iterator[Question]:
 
 def about_networks(walks: Walks) -> Iterator[Question]:
     """Who has seen this network, and what it follows. A run of hops in one network is asked about once."""
-    stays = walks.stays
-    yield from _presence(walks, walks.networks, stays)
-    yield "link", walks.indptr, _unless(stays, _before(walks, walks.networks)), walks.networks
+    networks, stays = walks.networks, walks.stays
+    yield from _presence(walks, networks, stays)
+    yield "link", walks.indptr, _unless(stays, _before(walks, networks)), networks
 
 
 def _presence(walks: Walks, nodes: Ints, skipped: Mask) -> Iterator[Question]:

@@ -67,9 +67,8 @@ def learn(walks: Walks, keys: Keys, routes: Floats, blocks: Keys) -> Evidence:
     # One route says nothing of how steady its stream is, and such streams can be most of a large history.
     sizes = np.bincount(walks.streams, routes)
     known = replace(walks, streams=np.where(sizes[walks.streams] > 1, walks.streams, UNASKED))
-    routers, networks = (
-        _tables(questions(known), routes, blocks) for questions in (about_routers, about_networks)
-    )
+    networks = _tables(about_networks(known), routes, blocks)
+    routers = _tables(about_routers(known), routes, blocks)
     depths, arrivals = (
         np.append(np.bincount(walks.streams, values * routes) / sizes, 0).astype(np.float32)
         for values in (walks.depths, walks.arrived)

@@ -20,11 +20,12 @@ STAYS = np.uint8(32)
 
 @dataclass(frozen=True)
 class Walks:
-    """Paths in CSR form, none empty. A router, network, stream, source or target that is unknown is -1."""
+    """Paths in CSR form, none empty. A stream, source or target that is unknown is -1."""
 
     indptr: Ints
     nodes: Ints
-    networks: Ints
+    """The routers. An unknown one is a number past them all that stands for its network, or else -1."""
+    network_of: Ints
     marks: Array
     """The low bits of each token, and `STAYS`."""
     streams: Ints
@@ -35,6 +36,11 @@ class Walks:
 
     def __len__(self) -> int:
         return len(self.ordered)
+
+    @property
+    def networks(self) -> Ints:
+        """The network of each entry, or -1."""
+        return self.network_of[self.nodes]
 
     @property
     def steps(self) -> Array:
@@ -86,7 +92,7 @@ class Walks:
         return np.add.reduceat(values, self.indptr[:-1], dtype=np.float64)
 
     def _part(self, indptr: Ints, entries: Ints | slice, rows: Ints | slice) -> Walks:
-        by_entry = (column[entries] for column in (self.nodes, self.networks, self.marks))
+        by_entry = self.nodes[entries], self.network_of, self.marks[entries]
         by_walk = (self.streams, self.sources, self.targets, self.ordered, self.aimed)
         return Walks(indptr, *by_entry, *(column[rows] for column in by_walk))
 
@@ -100,14 +106,17 @@ class Numbering:
     streams: Keys
     sources: Keys
     targets: Keys
+    network_of: Ints
+    """The network of each router; then each network, for its unknown routers; then -1."""
 
     def walks(self, found: Tokens) -> Walks:
         """The paths of a batch."""
         routers, networks = (found.routers[name].to_numpy(writable=True) for name in ("key", "network"))
+        router, network = places(self.routers, routers), places(self.networks, networks)
         return Walks(
             found.indptr,
-            places(self.routers, routers)[found.nodes],
-            places(self.networks, networks)[found.nodes],
+            np.where((router < 0) & (network >= 0), len(self.routers) + network, router)[found.nodes],
+            self.network_of,
             _marks(found.tokens, networks[found.nodes], found.indptr[:-1]),
             places(self.streams, join_keys(found.sources, found.targets)),
             places(self.sources, found.sources),
@@ -129,15 +138,17 @@ def number(counts: Counts) -> tuple[Numbering, Walks]:
         _ranked(known["network"].to_numpy(writable=True)),
     )
     indptr = bounds(paths["tokens"].list.len().to_numpy())
-    nodes, networks, marks = (np.empty(indptr[-1], kind) for kind in (np.int32, np.int32, np.uint8))
+    network_of = np.concatenate([network_of, np.arange(len(network_keys)), [-1]], dtype=np.int32)
+    nodes, marks = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.uint8)
     for start in range(0, len(paths), PIECE):
         tokens = flat(paths["tokens"].slice(start, PIECE))
         piece = slice(indptr[start], indptr[start] + len(tokens))
         nodes[piece] = places(routers, tokens & ROUTER)
-        networks[piece] = network_of[nodes[piece]]
-        marks[piece] = _marks(tokens, networks[piece], indptr[:-1][start : start + PIECE] - indptr[start])
-    walks = Walks(indptr, nodes, networks, marks, codes[0], codes[1], codes[2], ordered, aimed)
-    return Numbering(routers, network_keys, *keys), walks
+        marks[piece] = _marks(
+            tokens, network_of[nodes[piece]], indptr[:-1][start : start + PIECE] - indptr[start]
+        )
+    walks = Walks(indptr, nodes, network_of, marks, codes[0], codes[1], codes[2], ordered, aimed)
+    return Numbering(routers, network_keys, keys[0], keys[1], keys[2], network_of), walks
 
 
 def places(known: Keys, keys: Keys) -> Ints:

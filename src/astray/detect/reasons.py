@@ -6,6 +6,7 @@ import polars as pl
 from astray.arrays import Array, Floats, Ints, Mask
 from astray.data.hops import SILENT, escape_all
 from astray.data.routes import Routes
+from astray.detect.calibration import SLIGHT
 from astray.detect.evidence_contexts import look_up
 from astray.detect.evidence_model import Model, by_route, totals
 from astray.detect.evidence_surprise import Surprise, surprise
@@ -60,7 +61,7 @@ def _blame(walks: Walks, parts: Surprise) -> tuple[Array, Mask]:
     Strange routers bear the blame where there are any, and else the router at which the route ends. New links
     among usual routers are load balancing or hidden hops, and blame no one.
     """
-    presence, least = parts.routers + parts.company, BLAMED * walks.sums(parts.shares) / 2
+    presence, least = parts.routers + parts.company, np.maximum(BLAMED * walks.sums(parts.shares) / 2, SLIGHT)
     strange = walks.each(walks.sums(presence) > least) & (presence > 0)
     ended = walks.each((walks.sums(strange) == 0) & (walks.sums(parts.endings) > least))
     # The link back from a detour is no fault of the router at which it rejoins.
@@ -88,7 +89,7 @@ def _nearest_usual(model: Model, walks: Walks, scores: Floats) -> Ints:
             (usual.indptr, usual.nodes, totals(model.evidence, usual, fitted=True)),
             indptr[group_of_row],
             indptr[group_of_row + 1],
-            np.zeros(len(model.names) + 1, np.int32),
+            np.zeros(len(walks.network_of), np.int32),
         )
         nearest[rows] = np.append(places, -1)[best]
     return nearest
