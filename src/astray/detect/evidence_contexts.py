@@ -53,6 +53,8 @@ class Support:
     """The surprise to the context of this item, in nats."""
     for_item: Array
     """The surprise to the item of this context."""
+    burst: Array
+    """The routes of the episode that was left out, or 0."""
 
 
 def tabulate(indptr: Ints, contexts: Ints, items: Ints, routes: Floats, blocks: Keys) -> Contexts:
@@ -78,7 +80,7 @@ def look_up(
 
     Where that is an episode, its surprise counts less the more routes it has, down to the weight `burst`.
     """
-    found = np.zeros((4, len(items)), np.float32)
+    found = np.zeros((5, len(items)), np.float32)
     in_threads(
         _look_up, row_slices(indptr, 10), indptr, contexts, items, fitted, burst, found, *vars(table).values()
     )
@@ -204,6 +206,7 @@ def _look_up(
                     slot = _slot(items, starts[context], starts[context + 1], item)
                     seen = np.float64(routes[slot])
                     if fitted and runs[slot] and runs[slot] < seen:
+                        found[4, at] = seen / runs[slot]
                         seen, weight = np.float64(runs[slot]), burst + (1 - burst) / math.sqrt(seen)
                     if fitted:
                         own, single = (seen, seen) if seen <= 1 else (1.0, 0.0)

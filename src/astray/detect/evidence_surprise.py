@@ -132,12 +132,13 @@ def _as_one_departure(walks: Walks, nats: Array) -> Array:
 
 
 def _lone(walks: Walks, found: dict[str, Support]) -> Mask:
-    """Whether each entry is a router with no past, on a route, after and before routers of its stream."""
+    """Whether each entry is a router with no past and no long burst, between routers of its stream."""
     new = (found["stream"].seen == 0) & ~walks.again
     before, after = np.roll(new, 1), np.roll(new, -1)
     before[walks.indptr[:-1]], after[walks.last] = False, True
     return np.asarray(
         new
+        & (found["stream"].burst < LONG_BURST)
         & ~before
         & ~after
         & (found["source"].for_item + found["target"].for_item == 0)
