@@ -92,7 +92,9 @@ def simulated(runs=60):
 
 
 def senate():
-    timeline, events = follow(astray.read_snapshots(GRAPHS / "streams" / "us-senate.csv.gz"))
+    timeline, events = follow(
+        astray.read_snapshots(GRAPHS / "streams" / "us-senate.csv.gz", columns="time,source,target,weight")
+    )
     ranked = timeline.with_row_index().sort("score", descending=True)["index"].to_list()
     detail = (
         f"{len(events)} events; weakly labelled 3 and 7 rank {ranked.index(3) + 1} and {ranked.index(7) + 1}"

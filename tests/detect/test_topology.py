@@ -149,6 +149,22 @@ def test_no_change_gives_no_event(series):
     assert [told(series(random_state=seed)) for seed in range(2)] == [[], []]
 
 
+@pytest.mark.parametrize("hour", [6, 10, 17, 21])
+def test_a_daily_rhythm_may_start_at_any_hour(hour):
+    assert told(steady_series(hour + 16, rhythm=0.6)[hour:]) == []
+
+
+@pytest.mark.parametrize("seen", [0.97, 0.5])
+def test_links_that_flicker_are_no_event(seen):
+    for random in map(np.random.default_rng, range(6)):
+
+        def sampled(sources, targets, _, random=random):
+            kept = random.random(len(sources)) < seen
+            return Graph.from_edges(sources.filter(kept), targets.filter(kept))
+
+        assert told(remade(steady_series(6, churn=0), sampled)) == []
+
+
 def test_a_nightly_job_is_rhythm_from_its_third_night():
     series = list(steady_series(64, nodes=100, edges=200, churn=0))
     for at in 10, 34:

@@ -155,7 +155,7 @@ class _LiveTracker:
         return series.tracker.state() if series and series.tracker else None
 
     def __set__(self, series: GraphSeries, state: TrackerState | None) -> None:
-        series.tracker = state and EntropyTracker.from_state(state)
+        series.tracker = EntropyTracker.from_state(state) if state else None
 
 
 @dataclass(eq=False)

@@ -61,7 +61,9 @@ class KeyTable:
         """The row of each key. New keys get zeros, and the `texts` of their first places in `keys`."""
         if self.size + len(keys) > len(self.columns["key"]):
             self._resize(slice(self.size), (self.size + len(keys)) * 3 // 2)
-        rows, new = _claim(self._index, self.columns["key"], self.size, np.require(keys, np.uint64, "CW"))
+        rows, new = _claim(
+            self._index, self.columns["key"], self.size, np.require(keys, np.uint64, ["C", "W"])
+        )
         self.size += len(new)
         if texts is not None and len(new):
             self.texts.extend(texts(new))

@@ -44,6 +44,8 @@ class Moves:
     departure: Floats
     bounce: Floats
     earlier: Floats
+    total: float
+    """How far the links moved in all, returns included."""
 
 
 @dataclass(eq=False)
@@ -69,7 +71,12 @@ class LinkHistory:
         undone = np.clip((before - origin) ** 2 - (after - origin) ** 2, 0, table["departure"][rows])
         table["usual"][rows], table["changed"][rows] = usual, step
         table["earlier"][rows], table["departure"][rows] = difference.weights[BEFORE], departure
-        return Moves(departure, np.where((changed == step - 1) & (support > 0), undone, 0), earlier)
+        return Moves(
+            departure,
+            np.where((changed == step - 1) & (support > 0), undone, 0),
+            earlier,
+            float(support @ (after - before) ** 2),
+        )
 
 
 @dataclass(eq=False)

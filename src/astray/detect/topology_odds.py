@@ -31,7 +31,7 @@ def count_surprise(counts: Array, means: Array) -> Floats:
     """The same for negative binomial counts, which lets busy nodes vary in proportion."""
     counts = np.maximum(counts, means)
     spread = (counts + SHAPE) * np.log((counts + SHAPE) / (means + SHAPE))
-    return np.maximum(counts * np.log(counts / means) - spread, 0.0)
+    return np.asarray(np.maximum(counts * np.log(counts / means) - spread, 0.0))
 
 
 @dataclass(eq=False)
@@ -59,23 +59,24 @@ class Yardstick:
             self.median, self.spread = float(ordered[middle]), float(upper.sum() / max(len(upper), 1))
             self.unfitted = 0
 
-    def surprises(self, values: Floats, guess: float) -> Floats:
+    def surprises(self, values: Floats, guess: float, bursty: bool) -> Floats:
         """Minus the log of the chance of each value or a larger one; below the median it goes on falling.
 
-        `guess` stands for the median while the history is short. As the spread is estimated, the tail is
-        Lomax's, which is heavier the fewer the values.
+        While the history is short, `guess` stands for the median, and a `bursty` series is assumed to spread
+        twice as far. As the spread is estimated, the tail is Lomax's, which is heavier the fewer the values.
         """
         known = len(self.values)
         median = (known * self.median + GUESS_WEIGHT * guess) / (known + GUESS_WEIGHT)
         evidence = max(known - 2, 0)
-        spread = (evidence * self.spread + PRIOR_WEIGHT * self.assumed_spread) / (evidence + PRIOR_WEIGHT)
+        assumed = self.assumed_spread * (2 if bursty else 1)
+        spread = (evidence * self.spread + PRIOR_WEIGHT * assumed) / (evidence + PRIOR_WEIGHT)
         excess = (values - median) / max(spread, self.least_spread)
         freedom = 16 + min(known, 200) / 2
         return np.asarray(log(2) + np.minimum(excess, freedom * np.log1p(np.maximum(excess, 0) / freedom)))
 
     def surprise(self, value: float, guess: float, bursty: bool) -> float:
         """`surprises` for one value. In a `bursty` series it is no rarer than those that came near it."""
-        surprise = float(self.surprises(np.array(value), guess))
+        surprise = float(self.surprises(np.array(value), guess, bursty))
         if bursty and surprise > 3 and (alike := sum(past > NEAR * value for past in self.values)) > 1:
             return min(surprise, log(len(self.values) / alike))
         return surprise

@@ -77,18 +77,20 @@ class Scorer:
                 Scene(difference, before, after, self.unit, traffic, self.nodes, rows), support
             )
         else:
-            self.departure.learn(0.0)
-            self.bounce.learn(0.0)
+            self.departure.learn()
+            self.bounce.learn()
         self.volume.learn(before.weight / self.unit, after.weight / self.unit)
         if self.steps <= HINDSIGHT:
-            self.first_totals.append(float(evidence.moves.departure.sum()) if evidence else 0.0)
+            # At first a link that flickers departs both as it comes and as it goes; later, only once.
+            moves = evidence and evidence.moves
+            self.first_totals.append(min(moves.total, 2 * float(moves.departure.sum())) if moves else 0.0)
         return evidence
 
     def _test(self, scene: Scene, support: Floats) -> Evidence:
         moves = self.links.observe(scene.difference, self.steps, self.unit, support)
         can_bounce = self.steps > 1 and not scene.bursty
-        bounce = self.bounce.judge(moves.bounce, scene) if can_bounce else Verdict(moves.bounce)
-        departure = self.departure.judge(moves.departure, scene)
+        bounce = self.bounce.judge(moves.bounce, moves.total, scene) if can_bounce else Verdict(moves.bounce)
+        departure = self.departure.judge(moves.departure, moves.total, scene)
         flood, rising, excess = self.volume.judge(scene, support)
         self.nodes.leave(scene.rows, scene.difference, self.unit, scene.traffic > 0)
         return Evidence(moves, departure, bounce, flood, rising, excess, scene.traffic)

@@ -29,6 +29,8 @@ OUTLIERS = 3
 """So many nodes may be anomalous at once without changing what is expected of the others."""
 TESTS = 5
 """Counting noise gets this many tries at each step: two for the graph, and three for each node."""
+MARGIN = 2.0
+"""In nats, for a node's expected count being only an estimate."""
 LEAST_MEAN = 0.002
 
 
@@ -97,7 +99,8 @@ class Churn:
     name: str
     steps: int = 0
     mean: float = 0.0
-    last: float = 0.0
+    pace: float = 0.0
+    """How far all links moved in the last step."""
     busy: float = 1.0
     """The share of steps with anything to test. The yardsticks know only of those."""
     clump: float = 0.0
@@ -105,8 +108,8 @@ class Churn:
     of_nodes: Yardstick = field(default_factory=lambda: Yardstick(0.2, 0.1))
     of_whole: Yardstick = field(default_factory=lambda: Yardstick(0.25, 0.06))
 
-    def judge(self, amounts: Floats, scene: Scene) -> Verdict:
-        """Test a step's amounts, and learn from them."""
+    def judge(self, amounts: Floats, moved: float, scene: Scene) -> Verdict:
+        """Test a step's amounts, and learn from them and from how far its links `moved`."""
         by_node, total = scene.difference.by_node(amounts), float(amounts.sum())
         rest = max(total - float(np.sort(by_node)[-OUTLIERS:].sum()), 0.0)
         mean = self.mean if self.steps else rest
@@ -123,7 +126,7 @@ class Churn:
             beyond = by_node - usual * (scene.difference.degrees[BEFORE] > 0)
             verdict = Verdict(amounts, *self._nodes(chance, scene), whole, mean, beyond)
             self.clump += (min(clump, 3 * self.clump) - self.clump) / min(self.steps + 1, MEMORY)
-        self.learn(total)
+        self.learn(total, moved)
         return verdict
 
     def _nodes(self, chance: Floats, scene: Scene) -> tuple[Ints, Floats]:
@@ -131,13 +134,13 @@ class Churn:
         statistics = np.log1p(chance[leaders])
         # Until there is a history, the step's own runners-up show how high an ordinary leader comes.
         guess = float(statistics[OUTLIERS]) + 0.3 if len(leaders) > OUTLIERS else 0.0
-        surprises = self.of_nodes.surprises(statistics, guess) - log(self.busy)
+        surprises = self.of_nodes.surprises(statistics, guess, scene.bursty) - log(self.busy)
         self.of_nodes.add(float(statistics[0]))
-        return leaders, np.minimum(surprises, chance[leaders] - log(TESTS * scene.nodes))
+        return leaders, np.minimum(surprises, chance[leaders] - log(TESTS * scene.nodes) - MARGIN)
 
     def _whole(self, total: float, bursty: bool) -> float:
-        # A total that climbs step by step, as each morning, is no surprise.
-        usual = max(self.mean, self.last - 2 * sqrt(self.last))
+        # To go on at the last step's pace, as each morning, is no surprise.
+        usual = max(self.mean, self.pace - 2 * sqrt(self.pace))
         surprise = self.surprise(total, usual, self.steps, bursty)
         self.of_whole.add(log((total + 1) / (usual + 1)))
         return surprise
@@ -145,24 +148,26 @@ class Churn:
     def surprise(self, total: float, usual: float, steps: int, bursty: bool) -> float:
         """The surprise of a total against the usual one, which is uncertain if it comes from few `steps`."""
         ratio = log((total + 1) / (usual + 1)) * (steps + 0.5) / (steps + 1.5)
-        chance = poisson_surprise(total, usual + 1 / (steps + 1)) / max(self.clump, 1) - log(TESTS)
+        # A link that moves counts twice, as one lost and one gained.
+        chance = poisson_surprise(total, usual + 1 / (steps + 1)) / max(self.clump, 2) - log(TESTS)
         return min(self.of_whole.surprise(ratio, 0.0, bursty) - log(self.busy), chance)
 
-    def learn(self, total: float) -> None:
+    def learn(self, total: float = 0.0, moved: float = 0.0) -> None:
         """Add a step's total to the mean, which must follow growth and so forgets sooner than a node's."""
         if self.steps == 1:
             self.mean = float(tamed(self.mean, total))
-        self.last = float(tamed(total, self.mean)) if self.steps else total
+        self.pace = float(tamed(moved, max(self.mean, self.pace))) if self.steps else moved
+        entry = float(tamed(total, self.mean)) if self.steps else total
         self.steps += 1
         self.busy = max(self.busy + ((total > 0) - self.busy) / min(self.steps + 1, MEMORY), 1 / MEMORY)
-        self.mean += (self.last - self.mean) / min(self.steps, MEMORY // 4)
+        self.mean += (entry - self.mean) / min(self.steps, MEMORY // 4)
 
 
 @dataclass(eq=False)
 class Volume:
     """The tests of each node's volume, and of the total weight."""
 
-    of_nodes: Yardstick = field(default_factory=lambda: Yardstick(1.0, 0.25))
+    of_nodes: Yardstick = field(default_factory=lambda: Yardstick(0.5, 0.25))
     of_whole: Yardstick = field(default_factory=lambda: Yardstick(0.25, 0.02))
     usual: float = 0.0
     """The mean logarithm of the total weight."""
@@ -188,7 +193,7 @@ class Volume:
         # In a busy hour many nodes are above their mean. The last of the leaders stands for them.
         crowd = max(float(level[-1] - usual[-1]), 0.0) if len(leaders) == LEADERS else 0.0
         excess = level - usual - crowd / 2
-        surprises = self.of_nodes.surprises(excess, float(excess[: OUTLIERS + 1][-1]) + 1)
+        surprises = self.of_nodes.surprises(excess, float(excess[: OUTLIERS + 1][-1]) + 1, True)
         self.of_nodes.add(float(excess[0]))
         chance = count_surprise(2**level, 2**usual) - log(TESTS * scene.nodes)
         return (

@@ -16,7 +16,7 @@ def sentence(finding: Finding, before: Size, during: list[Size], kind: str) -> s
     else:
         others = len(finding.culprits) - 1
         text = f"{finding.culprits[0]} {culprit}" + (
-            f", with {_count(others, 'other node')}" if others else ""
+            f", along with {_count(others, 'other node')}" if others else ""
         )
     endings = {
         "spike": f"; it was over after {_count(len(during), 'snapshot')}.",
@@ -29,13 +29,8 @@ def _deed(finding: Finding) -> str:
     (gained, lost), (before, after) = finding.own, finding.volume
     if before == lost and after == gained:
         return _links(gained, lost)
-    verb = "rose" if after > before else "fell"
-    weight = f"saw the weight of its changed links go from {before:,.6g} to {after:,.6g}"
-    return (
-        f"{_links(gained, lost)} as their weight {verb} from {before:,.6g} to {after:,.6g}"
-        if gained + lost
-        else weight
-    )
+    weight = f"the weight on its changed links go from {_amount(before)} to {_amount(after)}"
+    return f"{_links(gained, lost)}, and saw {weight}" if gained + lost else f"saw {weight}"
 
 
 def _overall(finding: Finding, before: Size, during: Size) -> str:
@@ -48,7 +43,7 @@ def _overall(finding: Finding, before: Size, during: Size) -> str:
     if weighted and (
         abs(during.weight - before.weight) >= NOTABLE * before.weight or not any(finding.counts)
     ):
-        return f"The total weight went from {before.weight:,.6g} to {during.weight:,.6g}"
+        return f"The total weight went from {_amount(before.weight)} to {_amount(during.weight)}"
     return f"The graph {_links(*finding.counts)}"
 
 
@@ -60,3 +55,7 @@ def _links(gained: int, lost: int) -> str:
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _amount(weight: float) -> str:
+    return f"{weight:,.0f}" if 100 <= weight < 1e15 else f"{weight:.3g}"

@@ -72,7 +72,8 @@ def traffic_series(
     for step in range(steps):
         closed = office_hours and not (9 <= step % 24 < 17 and step // 24 % 7 < 5)
         counts = random.poisson(rates * (1 + growth) ** step * _daily(step, rhythm) * (0.1 if closed else 1))
-        snapshots.append(hourly(step, Graph.from_edges(*ends[:, counts > 0], counts[counts > 0])))
+        used = counts > 0
+        snapshots.append(hourly(step, Graph.from_edges(ends[0, used], ends[1, used], counts[used])))
     return snapshots
 
 
@@ -102,8 +103,8 @@ def collapsed(
         rows, columns, weights = graph.edge_list()
         up = ~graph.labels.is_in(gone.implode()).to_numpy()
         kept = up[rows] & up[columns]
-        ends = (graph.labels.gather(end[kept]) for end in (rows, columns))
-        series[step] = replace(series[step], graph=Graph.from_edges(*ends, weights[kept]))
+        sources, targets = graph.labels.gather(rows[kept]), graph.labels.gather(columns[kept])
+        series[step] = replace(series[step], graph=Graph.from_edges(sources, targets, weights[kept]))
     return series
 
 
