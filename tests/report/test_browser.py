@@ -45,7 +45,7 @@ def opened(tmp_path_factory):
 
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        expect.set_options(timeout=20_000)
+        expect.set_options(timeout=15_000)
         yield open_page
         browser.close()
 
@@ -70,7 +70,10 @@ def busy():
     events = [made.route_event(n, f"router-{n}x", hour=n + 5, score=9 - n / 10) for n in range(40)]
     events.append(made.topology_event(40, "hub", "2024-05-01T02:00:00Z", related=[events[0].id]))
     events[0].related, events[33].sources = [events[40].id], [f"probe-{n}" for n in range(50)]
-    return report_html(made.findings(events, route_findings=made.routes()))
+    # As in real findings, the line of scores runs through the topology event's mark.
+    score = pl.when(snapshot=events[40].snapshot).then(events[40].score).otherwise("score")
+    rows = made.timeline(48).with_columns(score=score)
+    return report_html(made.findings(events, rows, route_findings=made.routes()))
 
 
 def test_events_open_and_are_searched_and_filtered(opened, busy):
@@ -87,7 +90,7 @@ def test_events_open_and_are_searched_and_filtered(opened, busy):
         for words, expected in (("ROUTER-27x", [27]), ("probe-49 detour", [33]), ("nowhere", [])):
             page.fill("#search", words)
             assert listed(page) == expected
-        expect(page.locator("#matching")).to_have_text("No event matches.")
+        expect(page.locator("#matching")).to_contain_text("No event matches.")
         page.fill("#search", "")
         page.check("[value=spike]")
         assert listed(page) == [40]
@@ -142,14 +145,16 @@ def test_a_hostile_router_source_target_and_file_stay_text_through_a_scan(opened
 
 def test_hostile_nodes_and_snapshots_stay_text_in_the_figures(opened):
     name, other = HOSTILE, "<a href=x>%{y}</a>&lt;$x$"
-    event = made.topology_event(1, name, name, summary=f"{name} {other}", gained=[(name, other)])
+    event = made.topology_event(1, name, name, summary=name, gained=[(name, other)])
     ledger = Ledger(notes=[name], left_out=1, left_out_examples=[name])
     with opened(report_html(made.findings([event], made.timeline(2, [other, name]), ledger=ledger))) as page:
         expect(page.locator(".reading")).to_contain_text(f"files left out: 1 ({name})")
         expect(page.locator(".hub, .gained li")).to_have_text([name, other])
         expect(page.locator("#timeline .xtick")).to_have_text([other, name])
         point_at(page, MARKS)
-        expect(page.locator("#timeline .hovertext")).to_have_text(f"spike, score 3.0{name}{name}{other}")
+        expect(page.locator("#timeline .hovertext")).to_have_text(f"spike, score 3.0{name}{name}")
+        point_at(page, "#timeline .subplot.xy2 .point:first-child")
+        expect(page.locator("#timeline .hovertext")).to_contain_text(f"{other}entropy")
         point_at(page, "#timeline .subplot.xy2 .point")
         expect(page.locator("#timeline .hovertext")).to_contain_text(f"{name}entropy")
 

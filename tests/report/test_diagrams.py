@@ -27,6 +27,7 @@ def drawn(usual, observed, culprits=(), **options):
         ("a b|c d", "a c|x d", "=a =x|c! =d"),
         ("a b c", "a x b x b", "=a +x! =b +x! +b -c"),
         ("", "a x", "+a +x!"),
+        ("a x", "a b", "=a +b -x"),
         ("a b", "", "-a -b"),
     ],
 )

@@ -110,7 +110,7 @@ def _row(side: str, hop: Hop, note: str, blamed: set[str]) -> Row:
         return Row(side)
     labels = sorted(hop, key=lambda label: label not in blamed)
     plain = unescape_all(pl.Series(labels)).to_list() if "%" in "".join(labels) else labels
-    return Row(side, plain, labels[0] in blamed, note)
+    return Row(side, plain, side != USUAL and labels[0] in blamed, note)
 
 
 def _members(usual: str, observed: str, blamed: set[str]) -> Iterator[tuple[str, Hop, str]]:

@@ -22,6 +22,8 @@ _MEASURES = ["score", "entropy", "distance", "tds", "nodes", "edges", "weight"]
 _PANEL, _TITLE = 84, 34
 _TOP_TO_BOTTOM = {"y0": 0, "y1": 1, "yref": "paper"}
 _LEGEND = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
+# Of two points under the pointer Plotly takes the smaller, and a mark must win over the line beneath it.
+_YIELDING = {"mode": "lines+markers", "marker": {"size": 13, "opacity": 0}}
 _HALO = {"color": "#fff", "width": 1}
 _SPIKE = {"showspikes": True, "spikemode": "across", "spikethickness": 1, "spikecolor": _FAINT}
 _HEADING = {"x": 0, "xref": "paper", "xanchor": "left", "yref": "paper", "yanchor": "bottom", "yshift": 3}
@@ -75,7 +77,7 @@ def timeline_figure(rows: pl.DataFrame, events: Sequence[Event]) -> Figure:
         }
 
     panels = {
-        "Score of events and snapshots": [line("score", "score", _FAINT), *_marks(spans)],
+        "Score of events and snapshots": [line("score", "score", _FAINT) | _YIELDING, *_marks(spans)],
         "Entropy (nats)": [line("entropy", "entropy", digits=".4f")],
         "Distance to the previous snapshot": [line("distance", "distance")],
         "TDS, with bifurcation candidates": [line("tds", "TDS"), *_candidates(rows, x)],
@@ -122,7 +124,7 @@ def score_figure(
         "barmode": "overlay",
         "showlegend": True,
         "legend": _LEGEND,
-        "xaxis": {"title": {"text": "score"}, "showgrid": False},
+        "xaxis": {"title": {"text": "score"}, "showgrid": False, "range": [low - width, high + width]},
         "yaxis": {"title": {"text": f"{unit} (log scale)"}, "fixedrange": True, **counts},
     }
     if (cut := min(scores.filter("flagged")["score"], default=None)) is not None:
@@ -241,6 +243,7 @@ def _stacked(panels: dict[str, list[Trace]], axis: dict[str, Any]) -> Figure:
         layout[f"yaxis{suffix}"] = {
             "domain": [bottom / height, top / height],
             "fixedrange": True,
+            "automargin": True,
             "nticks": 4,
         }
         heading = {"text": f"<b>{title}</b>", "showarrow": False, "y": top / height, **_HEADING}

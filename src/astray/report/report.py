@@ -56,7 +56,7 @@ def report_html(findings: Findings) -> str:
         details=details,
         by_time={id: place for place, id in enumerate(_in_order_of_time(events, rows))},
         kinds=Counter(event.kind for event in events),
-        top=_within(ROOM_FOR_ROUTES, map(parts.top_route, top)),
+        top=_within(ROOM_FOR_ROUTES, (parts.top_route(route, not rank) for rank, route in enumerate(top))),
         rows=rows,
         figures=drawn,
     )

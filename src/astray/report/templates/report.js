@@ -29,7 +29,7 @@
     for (const card of cards) card.hidden = !shown.has(card);
     const count = (number) => number.toLocaleString("en");
     $("matching").textContent = matching.length === cards.length ? ""
-      : matching.length ? `Matching: ${count(matching.length)} of ${count(cards.length)}.` : "No event matches.";
+      : matching.length ? `Matching: ${count(matching.length)} of ${count(cards.length)}.` : "No event matches. Long lists are cut short here; events.json has more.";
     $("more").hidden = matching.length === shown.size;
     $("more").textContent = `Show the other ${count(matching.length - shown.size)}`;
   }
