@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from astray.arrays import Ints, Mask
-from astray.data.keys import join_keys
+from astray.arrays import Floats, Ints, Mask
+from astray.data.keys import intern, join_keys
 from astray.data.paths import Paths
 from astray.detect.key_table import KeyTable
 from astray.detect.route_links import EXCUSED, LinksInForce, PathLinks
@@ -70,8 +70,7 @@ class TracesInForce:
         moved = held != uses["held"][active]
         uses["held"][active] = held
         route = uses["route"][active[moved]]
-        surprises = np.log(routes["windows"][route] + 1.0) - np.log(routes["moves"][route] + 1.0)
-        links.hold(uses["link"][active[moved]], np.where(held[moved], 1, -1), surprises.astype(np.float64))
+        links.hold(uses["link"][active[moved]], np.where(held[moved], 1, -1), self._surprises(active[moved]))
         known = routes["windows"][measured] > 0
         routes["moves"][route[routes["windows"][route] > 0]] += 1
         routes["windows"][measured] += 1
@@ -79,6 +78,14 @@ class TracesInForce:
             routes[name][measured] *= 1 - 1 / RECENT
         gaps = np.where(known, step - routes["seen"][measured], 0)
         routes["gap"][measured], routes["seen"][measured] = np.maximum(gaps, routes["gap"][measured]), step
+
+    def _surprises(self, moved: Ints) -> Floats:
+        """How rare a move of each link's route is; rarer where several routes find the same new link."""
+        uses, routes = self.uses, self.routes
+        route, new = uses["route"][moved], uses["held"][moved] & (uses["misses"][moved] == 0)
+        link = intern(uses["link"][moved])[0]
+        finders = np.where(new, np.bincount(link, new)[link], 1)
+        return np.asarray(np.log1p(routes["windows"][route]) - np.log1p(routes["moves"][route]) / finders)
 
     def expire(self, step: int, horizon: int, links: LinksInForce) -> None:
         """Drop the routes not traced for `horizon` windows more than is usual for them."""
