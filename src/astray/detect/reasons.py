@@ -76,7 +76,7 @@ def _by_path(entries: pl.DataFrame, size: int) -> pl.Series:
 
 
 def _nearest_usual(model: Model, walks: Walks, scores: Floats) -> Ints:
-    """The place in the history of the path most like each walk, among those far less unusual; or -1."""
+    """The place in the history of the path most like each walk, of those ordinary or far less odd; or -1."""
     nearest = np.full(len(walks), -1, np.int64)
     for name, groups in (("stream", walks.streams), ("target", walks.targets)):
         rows, ranking = np.flatnonzero((nearest < 0) & (groups >= 0)), model.rankings[name]
@@ -85,7 +85,7 @@ def _nearest_usual(model: Model, walks: Walks, scores: Floats) -> Ints:
         places = ranking.paths[ranked]
         usual, asked = model.history.take(places), walks.take(rows)
         best = _most_alike(
-            (asked.indptr, asked.nodes, scores[rows] / 3),
+            (asked.indptr, asked.nodes, np.maximum(scores[rows] / 3, model.calibration.lightest.start)),
             (usual.indptr, usual.nodes, totals(model.evidence, usual, fitted=True)),
             indptr[group_of_row],
             indptr[group_of_row + 1],
