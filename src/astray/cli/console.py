@@ -1,7 +1,6 @@
 """What the commands print. Users' text is never taken for markup or for terminal codes."""
 
 import logging
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,17 +10,7 @@ import msgspec
 
 from astray import progress
 from astray.readers.ledger import Ledger
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: object) -> str:
-    """The text on one line, its control characters spelt out.
-
-    >>> print(printable("a\\x1b[31m"))
-    a\\x1b[31m
-    """
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+from astray.report.words import CONTROL, printable
 
 
 def say(text: object = "", style: str | None = None) -> None:
@@ -52,7 +41,7 @@ def json_lines(records: Iterable[Any]) -> None:
     """Print each record as a line of JSON, at once."""
     for record in records:
         line = msgspec.json.encode(record).decode()
-        print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line), flush=True)
+        print(CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", line), flush=True)
 
 
 def aside(message: str) -> None:

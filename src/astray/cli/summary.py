@@ -5,8 +5,8 @@ from pathlib import Path
 
 from astray.cli import console
 from astray.data.windows import format_duration
-from astray.detect.event import Event
 from astray.report.findings import Findings
+from astray.report.words import span
 
 MOST_EVENTS = 10
 MOST_ROUTES = 5
@@ -36,7 +36,9 @@ def _summarise(findings: Findings, folder: Path) -> None:
     console.say()
     console.say(findings.verdict, "bold")
     if findings.events:
-        rows = [(f"{e.score:.1f}", e.kind, _when(e), e.summary) for e in findings.events[:MOST_EVENTS]]
+        rows = [
+            (f"{e.score:.1f}", e.kind, span(e.start, e.end), e.summary) for e in findings.events[:MOST_EVENTS]
+        ]
         console.table(["score", "kind", "when", "what"], rows, numbers=["score"])
     if len(findings.events) > MOST_EVENTS:
         console.say(f"... and {len(findings.events) - MOST_EVENTS:,} more.")
@@ -48,12 +50,3 @@ def _summarise(findings: Findings, folder: Path) -> None:
         )
     console.say()
     console.facts("Report", [str(folder / "report.html")])
-
-
-def _when(event: Event) -> str:
-    """The span, less what its end repeats."""
-    start, end = event.start or "", event.end or ""
-    if not (start.endswith("Z") and end.endswith("Z")):
-        return start if start == end else f"{start} to {end}"
-    start, end = (time[:16].replace("T", " ") for time in (start, end))
-    return start if start == end else f"{start}-{end[11:]}" if start[:10] == end[:10] else f"{start} to {end}"

@@ -15,6 +15,9 @@ class EventFilter:
         self._only = Selection.of(wanted) if wanted else None
         unwanted = read_list(ignore)
         self._ignore = Selection.of(unwanted) if unwanted else None
+        lists = {"only": wanted, "ignore": unwanted}
+        self.settings = {name: f"{len(items):,} listed" for name, items in lists.items() if items}
+        """For the report, which may go to people who should not see the lists themselves."""
 
     def shows(self, event: Event) -> bool:
         """Whether the event passes both lists."""

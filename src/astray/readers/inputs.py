@@ -16,7 +16,7 @@ from typing import IO, Any, TypeGuard
 
 from astray.errors import InputError
 from astray.readers.input import Input
-from astray.readers.ledger import Ledger
+from astray.readers.ledger import MOST_NAMES, Ledger
 from astray.readers.options import ReadOptions
 
 Named = str | os.PathLike[str] | Input
@@ -96,6 +96,7 @@ def with_formats(
             ledger.leave_out(item.name)
     if not chosen:
         raise InputError(f"None of the {len(inputs):,} files, such as {inputs[0].name}, holds {wanted}.")
+    ledger.names = [PurePath(item.name).name for item, _ in chosen[:MOST_NAMES]]
     return chosen
 
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from astray.errors import InputError
 
 MOST_EXAMPLES = 20
+MOST_NAMES = 3
 
 
 @dataclass
@@ -15,6 +16,8 @@ class Ledger:
     """Readers write here as they go; the summary and the report show it. Ledgers of parts add up."""
 
     skip_bad: bool = False
+    names: list[str] = field(default_factory=list)
+    """The first few files that were read."""
     formats: dict[str, int] = field(default_factory=dict)
     """The number of files read in each format."""
     records: int = 0
@@ -85,6 +88,7 @@ class Ledger:
             self.pass_over(what, count)
         for text in other.notes:
             self.note(text)
+        self.names = (self.names + other.names)[:MOST_NAMES]
         self.span(other.start, other.end)
         self.records += other.records
         self.skipped += other.skipped
@@ -101,7 +105,8 @@ class Ledger:
         """
         files = sum(self.formats.values())
         origin = f" from {files:,} file{'s' * (files != 1)} ({', '.join(self.formats)})" if files else ""
-        lines = [f"{self.records:,} {unit}{origin}", *self.notes]
+        named = ": " + ", ".join(self.names) + ", ..." * (files > len(self.names)) if self.names else ""
+        lines = [f"{self.records:,} {unit}{origin}{named}", *self.notes]
         if self.start and self.end:
             lines.append(f"{self.start:%Y-%m-%d %H:%M:%S} to {self.end:%Y-%m-%d %H:%M:%S} UTC")
         return lines + self.losses()

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: object) -> str:
@@ -12,7 +12,7 @@ def printable(text: object) -> str:
     >>> print(printable("a\\x1b[31m"))
     a\\x1b[31m
     """
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+    return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def clipped(text: str, most: int = 120) -> str:

@@ -50,7 +50,7 @@ def changes(
         ledger=getattr(snapshots, "ledger", None) or Ledger(records=int(timeline["edges"].sum())),
         window=getattr(snapshots, "window", None),
         hidden=len(found) - len(events),
-        settings={"method": method},
+        settings={"method": method} | wanted.settings,
     )
 
 

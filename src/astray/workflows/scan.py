@@ -88,7 +88,9 @@ def scan(
         baseline_ledger=past,
         window=step,
         hidden=len(found) - len(events),
-        settings={"detector": census.detector, "fdr": fdr, "method": method, "by": view.by},
+        settings={"detector": census.detector, "fdr": fdr, "method": method, "by": view.by}
+        | ({"routers": f"{len(view.routers):,} listed"} if view.routers else {})
+        | wanted.settings,
         route_findings=route_findings,
         parts=parts,
         scratch=runner.scratch,
