@@ -8,8 +8,7 @@ import scipy.sparse as sp
 
 import astray
 from astray.simulate.interactions import independent_routers, planted_interactions
-from benchmarks.harness import ASTRAY, DATA, figure, seconds, speedup
-from benchmarks.harness import command as run_command
+from benchmarks.harness import ASTRAY, DATA, command, figure, seconds, speedup
 
 PLANETLAB = DATA / "routes" / "planetlab-2017.csv.gz"
 CAMPAIGNS = {
@@ -93,7 +92,7 @@ def monitors(name, path):
 def speed():
     with TemporaryDirectory() as folder:
         words = ([*ASTRAY, name, PLANETLAB, "-o", folder] for name in ("constellations", "scan"))
-        times = [seconds(lambda line=line: run_command(line)) for line in words]
+        times = [seconds(lambda line=line: command(line)) for line in words]
     speedup("`constellations` on PlanetLab, against `scan`", *times, 1)
     matrix, truth = planted_interactions(1_000_000, 100_000, 1e-4, 0.001)
     routes, start = astray.Routes.from_matrix(matrix), time.perf_counter()

@@ -1,4 +1,4 @@
-"""The Walsh estimator against the slides' pairwise W_u and a full compiled transform, and how wide it reaches."""
+"""The Walsh estimator against the slides' pairwise W_u and a full transform, and how wide it reaches."""
 
 import numpy as np
 

@@ -33,7 +33,7 @@ class WalshDensity(DensityMixin, BinaryEstimator):  # type: ignore[misc]
     `max_work` steps raises `LimitError`.
 
     Fitted, the largest first: `sets_`, a row of the mask for each kept s, with `amplitudes_` and
-    `coefficients_` (θ). Also `threshold_`, `min_amplitude_`, `n_nodes_` (prefixes judged) and `work_` (steps).
+    `coefficients_` (θ). Also `threshold_`, `min_amplitude_`, `n_nodes_` (prefixes judged), `work_` (steps).
 
     >>> fitted = WalshDensity().fit([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]] * 50)
     >>> fitted.sets_.astype(int).tolist(), fitted.conditional({2: 1}, given={0: 1, 1: 0})
@@ -112,9 +112,13 @@ class WalshDensity(DensityMixin, BinaryEstimator):  # type: ignore[misc]
         return np.log(np.maximum(density, 2.0**-self.n_features_in_ / (self._sample.size + 1)))
 
     def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`, in nats."""
+        return float(self.score_samples(X).mean())
+
+    def quadratic_score(self, X: Any, y: Any = None) -> float:
         """2 mean f(x) − Σ f², times 2^p: on held-out rows, a constant less the squared error.
 
-        Unlike the mean of `score_samples`, it gives nothing for going negative, so it can choose settings.
+        Unlike `score`, it gives nothing for going negative, so it is the one to choose settings by.
         """
         mean = self.density(X).mean()
         return float(2.0 ** (self.n_features_in_ + 1) * mean - self.amplitudes_ @ self.amplitudes_)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
 from astray.arrays import Floats
-from astray.hypergraph.walsh_bits import signs
 from astray.kernels import kernel
 
 
@@ -21,47 +21,29 @@ def log_chance(both: float, first: float, second: float, size: float) -> float:
 
 
 @kernel
-def _walk(cells: Floats, moves: Floats) -> float:
-    """The chance of all tables beyond this one along `moves`, over its own. It stops once it is huge."""
-    total, term, step = 0.0, 1.0, 0
-    while term > 1e-15 * total and total < 1e30:
-        for cell in range(len(cells)):
-            term *= 1 / (cells[cell] + step + 1) if moves[cell] > 0 else cells[cell] - step
-        total, step = total + term, step + 1
-    return total
-
-
-@kernel
-def _tails(tables: Floats, moves: Floats, back: Floats, tails: Floats) -> None:
-    for row in range(len(tables)):
-        cells = tables[row]
-        up, down = _walk(cells, moves), _walk(cells, back)
-        tails[0, row] = min(up, down)
-        if len(cells) == 4:
-            size = cells[0] + cells[1] + cells[2] + cells[3]
-            tails[1, row] = log_chance(cells[3], cells[1] + cells[3], cells[2] + cells[3], size)
-        else:
-            tails[1, row] = -math.log(1 + up + down)
-
-
-def top_order_test(tables: Floats) -> tuple[Floats, Floats]:
-    """ln p of each table, given all its margins of lower order; and whether a more extreme table exists.
-
-    Those margins leave one degree of freedom. This is Fisher's test for two routers and Bartlett's for more,
-    with the smaller tail doubled.
-
-    >>> np.exp(top_order_test(np.array([[4.0, 0, 0, 4]]))[0] + np.log(70)).round(6).tolist()  # 2 of 70
-    [2.0]
-    """
-    moves, tails = signs(np.arange(tables.shape[1])), np.empty((2, len(tables)))
-    _tails(np.ascontiguousarray(tables, np.float64), moves, -moves, tails)
-    return np.minimum(0, tails[1] + np.log1p(tails[0]) + math.log(2)), tails[0] > 0
+def _fisher(boths: Floats, firsts: Floats, seconds: Floats, sizes: Floats, log_p: Floats) -> None:
+    for test in range(len(log_p)):
+        both, first, second, size = boths[test], firsts[test], seconds[test], sizes[test]
+        if both * size < first * second:  # The complement of one subset makes the lower tail the upper.
+            both, second = first - both, size - second
+        log_p[test], tail, term = log_chance(both, first, second, size), 1.0, 1.0
+        while term > 1e-15 * tail:
+            term *= (first - both) * (second - both) / (both + 1) / (size - first - second + both + 1)
+            tail, both = tail + term, both + 1
+        log_p[test] = min(0.0, log_p[test] + math.log(2 * tail))
 
 
 def fisher(both: Floats, first: Floats, second: Floats, size: Floats | float) -> Floats:
-    """ln p of Fisher's two-sided test, from the sizes of two subsets and of their overlap."""
-    cells = np.broadcast_arrays(size - first - second + both, first - both, second - both, both)
-    return top_order_test(np.column_stack(cells))[0]
+    """ln p of Fisher's exact test, from the sizes of two subsets and their overlap. The tail is doubled.
+
+    >>> four = np.array([4.0])
+    >>> (70 * np.exp(fisher(four, four, four, 8))).round(6).tolist()  # The lady tasting tea: 2 in 70.
+    [2.0]
+    """
+    boths, firsts, seconds, sizes = np.array(np.broadcast_arrays(both, first, second, size), np.float64)
+    log_p = np.empty(len(boths))
+    _fisher(boths, firsts, seconds, sizes, log_p)
+    return log_p
 
 
 def cells_of(supports: Floats) -> Floats:
@@ -80,7 +62,7 @@ def cells_of(supports: Floats) -> Floats:
 def split_test(supports: Floats) -> Floats:
     """ln p against the set's falling into two independent parts: the largest over all ways to split it."""
     whole = supports.shape[1] - 1
-    return np.max([fisher(*supports[:, [whole, a, b, 0]].T) for a, b in _splits(whole)], axis=0)
+    return reduce(np.maximum, (fisher(*supports[:, [whole, a, b, 0]].T) for a, b in _splits(whole)))
 
 
 def link_test(supports: Floats) -> Floats:
@@ -92,7 +74,7 @@ def link_test(supports: Floats) -> Floats:
             present = supports[:, subsets | link]
             either = np.minimum(fisher(*present.T), fisher(*(supports[:, subsets] - present).T))
             tests.append(either + math.log(2))
-    return np.max(tests, axis=0)
+    return reduce(np.maximum, tests)
 
 
 def _splits(whole: int) -> Iterator[tuple[int, int]]:

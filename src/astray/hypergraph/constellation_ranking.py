@@ -34,7 +34,7 @@ class Pick:
 
 @dataclass(frozen=True, eq=False)
 class _Model:
-    """A slot is a cell and a column that occurs in it. Counts have a row for training and one for held-out."""
+    """A slot is a cell and a column that occurs in it. Counts have a training and a held-out row."""
 
     table: Table
     weights: Floats
@@ -68,8 +68,10 @@ class _Model:
 
     @cached_property
     def penalties(self) -> Floats:
-        """What one more chance in each cell must gain, in nats: the BIC's price, and one more."""
-        return 1 + np.log(np.maximum(self.sizes[0], 1)) / 2
+        """What one more chance in each cell must gain, in nats, so that noise seldom gains it anywhere."""
+        slots = np.bincount(self.cells, minlength=self.sizes.shape[1])
+        penalties: Floats = np.log(1 + np.maximum(np.sqrt(self.sizes[0]), slots))
+        return penalties
 
     def gain(self, columns: tuple[int, ...]) -> float:
         """What knowing these columns gains on the training routes, in nats."""
@@ -84,8 +86,10 @@ class _Model:
         slots, old, _ = _compact(2 * self.slot_of_entry + np.repeat(has, lengths), 2 * len(self.cells))
         parents, changed = old // 2, self._gains(column) > 0
         cells = cell_of[2 * self.cells[parents] + old % 2]
-        counts = np.array([np.bincount(slots, np.repeat(part, lengths), len(old)) for part in self.weights])
-        sizes = np.array([np.bincount(cell_of_row, part, len(old_cells)) for part in self.weights])
+        counts = np.array(
+            [np.bincount(slots, np.repeat(part, lengths), len(old)) for part in self.weights], float
+        )
+        sizes = np.array([np.bincount(cell_of_row, part, len(old_cells)) for part in self.weights], float)
         before = self.chances[parents]
         chances = np.where(changed[parents], (counts[0] + before) / (sizes[0, cells] + 1), before)
         others = self.others - (np.arange(len(self.others)) == column)
@@ -132,7 +136,7 @@ def log_loss(ones: Floats, rows: Floats, chances: Floats) -> Floats:
 
 
 def rank(table: Table, found: list[Interaction], monitors: int) -> list[Pick]:
-    """At most `monitors` columns in the order of their worth, some of them in sets that tell only together."""
+    """At most `monitors` columns in order of worth, some of them in sets that tell only together."""
     model, held = _Model.blind(table), max(1.0, table.held.sum())
     blind = float((log_loss(model.counts[1], model.sizes[1], model.chances) * model.others).sum())
     singles = {*table.balanced(_SINGLES).tolist(), *(column for one in found[:100] for column in one.columns)}

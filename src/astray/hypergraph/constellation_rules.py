@@ -35,7 +35,8 @@ def find_rules(
 
     `hints` are columns to start from although they may tell nothing alone, as in an exclusive-or.
     """
-    training, rules = table.counts - table.held, []
+    training = table.counts - table.held
+    rules: list[Rule] = []
     search = _Search(table, target, training.copy(), math.log(alpha / (2 * len(table.supports) * most_terms)))
     search.allowed[banned] = False
     starts = [*dict.fromkeys([*hints[:_BALANCED], *table.balanced(_BALANCED).tolist()])]
@@ -73,7 +74,7 @@ class _Search:
             # Of equals, the first is best: present before absent, and a common router before a rare one.
             beam = sorted(grown, key=lambda terms: -round(grown[terms], 6))[:_BEAM]
             for terms in beam:
-                if grown[terms] > best[0] + 1e-6 and self._needs_each(terms):
+                if grown[terms] > best[0] + 1e-6 and self._needs_each(terms) and self._tells(terms):
                     best = grown[terms], terms
             if length == 1:
                 free = [
@@ -117,6 +118,12 @@ class _Search:
             hits * size - ones * covered
         )
         return gains
+
+    def _tells(self, terms: Terms) -> bool:
+        """Absences alone cover nearly all sparse routes. They must double the chance or halve the misses."""
+        hits, covered = self._totals(self.cover(terms))
+        usual = self.table.counts[self.target].sum() / self.table.size
+        return any(present for _, present in terms) or hits >= covered * min(2 * usual, (1 + usual) / 2)
 
     def _needs_each(self, terms: Terms) -> bool:
         """Whether every term raises the precision significantly, among the routes that meet the others."""

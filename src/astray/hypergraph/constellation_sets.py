@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from astray.arrays import Floats, Ints
-from astray.hypergraph.constellation_exact import cells_of, fisher, link_test, split_test, top_order_test
+from astray.hypergraph.constellation_exact import cells_of, fisher, link_test, split_test
 from astray.hypergraph.constellation_search import Lattice
 from astray.hypergraph.constellation_table import Table
 
@@ -33,7 +33,7 @@ class Interaction:
 def strongest(
     table: Table, top: int, alpha: float, max_order: int
 ) -> tuple[list[Interaction], dict[int, int]]:
-    """At most `top` sets, the strongest first; and for each order, the least support of its sets' parts."""
+    """The strongest sets, `top` or more if there are; and for each order, the least support of a part."""
     pool, lattice, floors = max(_POOL, 10 * top), Lattice(table), {}
     found = _ranked(_twins(table, alpha, max_order))[:pool]
     for order in range(2, max_order + 1):
@@ -44,7 +44,7 @@ def strongest(
             found + _significant(columns, supports, tests + math.log(max_order), alpha, pool, bar)
         )
         floors[order] = int(lattice.levels[-1].least)
-    return _without_parts(found, alpha)[:top], floors
+    return _without_parts(found, alpha), floors
 
 
 def coefficients(supports: Floats) -> tuple[Floats, Floats]:
@@ -91,18 +91,12 @@ def _significant(
         chosen = wanted[start : start + _AT_ONCE]
         log_p = split_test(supports[chosen]) + tests
         chosen, log_p = chosen[passed := log_p <= math.log(alpha)], log_p[passed]
-        cells = cells_of(supports[chosen])
-        irreducible = np.ones(len(chosen), np.bool_)
         if columns.shape[1] > 2:
-            irreducible = link_test(supports[chosen]) <= math.log(alpha / len(wanted))
-            # On sparse routes the margins often leave this test no room, and then it has no say.
-            top_order, has_room = top_order_test(cells)
-            irreducible &= ~has_room | (top_order <= math.log(alpha / len(wanted)))
+            passed = link_test(supports[chosen]) <= math.log(alpha / len(wanted))
+            chosen, log_p = chosen[passed], log_p[passed]
         found += [
-            Interaction(
-                tuple(columns[at].tolist()), tuple(cells[i].tolist()), means[at], strengths[at], log_p[i]
-            )
-            for i, at in zip(np.flatnonzero(irreducible), chosen[irreducible], strict=True)
+            Interaction(tuple(columns[at].tolist()), tuple(cells), means[at], strengths[at], chance)
+            for at, cells, chance in zip(chosen, cells_of(supports[chosen]).tolist(), log_p, strict=True)
         ]
         if len(found) >= pool:
             break

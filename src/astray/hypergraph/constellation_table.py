@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from astray.arrays import Floats, Ints, Keys
+from astray.arrays import Floats, Ints, Mask
 from astray.data.paths import Paths
 from astray.hypergraph.rows import Rows
 
@@ -27,6 +27,8 @@ class Tally:
     counts: Ints
     routers: pl.DataFrame
     """The `key`, `label` and `name` of each column."""
+    rate: float = 1.0
+    """The chance with which each route was taken."""
 
     @classmethod
     def of(cls, paths: Paths, counts: Ints) -> Tally:
@@ -84,7 +86,7 @@ def tally(batches: Iterable[Paths], rng: np.random.Generator, most: int = MOST_E
         parts.append(Tally.of(paths, counts if rate == 1 else rng.binomial(counts, rate)))
         if sum(part.entries for part in parts) > 1.5 * most:
             parts = [settle()]
-    return settle()
+    return replace(settle(), rate=rate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +108,7 @@ class Table:
         """The table, with a quarter of the routes held out at random."""
         by_router = sets.rows.matrix(np.int8).tocsc()
         supports = np.bincount(sets.rows.indices, np.repeat(sets.counts, sets.rows.lengths), sets.rows.width)
-        _, first, group_of = np.unique(_column_keys(by_router), return_index=True, return_inverse=True)
+        _, first, group_of = np.unique(Rows.of(by_router.T).keys, return_index=True, return_inverse=True)
         order = np.lexsort((first, -supports[first]))
         matrix = sp.csr_array(by_router[:, first[order]])
         held = rng.binomial(sets.counts, HELD_OUT).astype(np.float64)
@@ -134,7 +136,7 @@ class Table:
         """The sets that hold this column."""
         return self.by_column.indices[self.by_column.indptr[column] : self.by_column.indptr[column + 1]]
 
-    def has(self, column: int) -> Any:
+    def has(self, column: int) -> Mask:
         """Whether each set holds this column."""
         mask = np.zeros(len(self.counts), np.bool_)
         mask[self.rows_with(column)] = True
@@ -143,7 +145,3 @@ class Table:
     def balanced(self, count: int) -> Ints:
         """The columns that are nearest to being in half of the routes."""
         return np.argsort(np.abs(self.supports - self.size / 2), kind="stable")[:count]
-
-
-def _column_keys(by_router: sp.csc_array[Any]) -> Keys:
-    return Rows.of(by_router.T).keys

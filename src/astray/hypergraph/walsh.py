@@ -14,7 +14,7 @@ from astray.hypergraph.walsh_energy import Sample
 from astray.hypergraph.walsh_plan import DEEPEST_JUMP, Thresholds, next_stop
 from astray.hypergraph.walsh_series import Series
 
-BUDGET = 1e10
+BUDGET = 4e9
 MOST_KEPT = 1 << 24
 _WAY_OUT = (
     "Raise min_amplitude or threshold, or take fewer columns. For sparse rows, use astray.constellations."
@@ -73,13 +73,13 @@ def _jump(
         judged += visited
         if sum(map(len, kept)) > MOST_KEPT:
             raise LimitError(
-                f"The search cannot prune enough: over {MOST_KEPT:,} prefixes pass at level {stop}. {_WAY_OUT}"
+                f"The search cannot prune enough: over {MOST_KEPT:,} prefixes pass level {stop}. {_WAY_OUT}"
             )
     return np.concatenate(kept), np.concatenate(values), judged
 
 
 def _prune(powers: Floats, limits: Floats, parents: Ints) -> tuple[Mask, int]:
-    """Which descendants pass with all their ancestors, given the powers of the deepest; and the number judged."""
+    """Which of the deepest prefixes pass with all their ancestors, and the number judged on the way."""
     if not len(limits):
         return np.ones(powers.shape, np.bool_), 0
     half = powers.shape[1] // 2

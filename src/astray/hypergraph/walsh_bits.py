@@ -23,7 +23,7 @@ def check_width(width: int) -> None:
 @kernel
 def _pack(ones: Mask, rows: Ints) -> None:
     for row in range(len(rows)):
-        bits = 0
+        bits = np.int64(0)
         for column in range(ones.shape[1]):
             bits |= np.int64(ones[row, column]) << column
         rows[row] = bits

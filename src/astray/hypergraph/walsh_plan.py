@@ -1,4 +1,4 @@
-"""The threshold of each level of the prefix tree, and the cheapest levels at which to stop on the way down."""
+"""The threshold of each level of the prefix tree, and the cheapest levels to stop at on the way down."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ SCHEDULES: dict[str, Callable[[Floats], Floats]] = {
 DEEPEST_JUMP = 22
 # Up to here even a search that prunes nothing is quick, so it need not give up the weak coefficients.
 _NARROW = 20
+# An amplitude so many times the least that is kept stands clear of the noise in W_u at a useful depth.
+_CLEAR = 2.25
 _ROUNDING = 1e-12
 
 
@@ -53,14 +55,17 @@ class Thresholds:
         if keep is None:
             keep = 2 * ((width + 1) * math.log(2) - math.log(delta)) / n
         if amplitude is None:
-            amplitude = math.sqrt(keep) * (2 if debias and width > _NARROW else 1)
+            amplitude = math.sqrt(keep) * (_CLEAR if debias and width > _NARROW else 1)
         left = np.arange(width, -1.0, -1)
         energies = max(amplitude**2, keep) * SCHEDULES[schedule](left)
         powers = energies / 2**left * n**2 * (1 - _ROUNDING)
         if debias:
-            # The variance of a U-statistic: that of the colliding pairs, and that of the signal itself.
-            spread = np.sqrt(4 * sample.collisions[0] + 4 * powers * n / 2**left)
-            powers = n + powers * (n - 1) / n - math.sqrt(2 * math.log(width / delta)) * spread
+            # The variance of a U-statistic: that of the colliding pairs, and that of the signal. The signal
+            # implies collisions of its own, so a level that has none is no evidence against it.
+            spread = np.sqrt(4 * sample.collisions[0] + 2 * powers + 4 * powers * n / 2**left)
+            powers = (
+                n + powers * (n - 1) / n - math.sqrt(2 * (2 * math.log(width) - math.log(delta))) * spread
+            )
         powers[width] = 0
         return cls(keep, max(amplitude, math.sqrt(keep)), powers)
 

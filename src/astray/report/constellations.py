@@ -9,7 +9,7 @@ from astray.readers.ledger import Ledger
 from astray.report.page import Figure, figure_text, render
 
 _TOGETHER, _APART = "#2563a8", "#c2410c"
-_MOST_BARS, _MOST_NAMES, _LONGEST_TICK, _BAR_HEIGHT = 15, 3, 48, 26
+_MOST_BARS, _MOST_NAMES, _LONGEST_TICK, _BAR_HEIGHT = 15, 3, 60, 26
 
 Cells = tuple[list[str], list[list[str]]]
 """The heads of a table and its rows, as text."""
@@ -22,6 +22,10 @@ class Findings:
     rules: pl.DataFrame
     target: str | None
     ledger: Ledger
+    more_sets: bool
+    """Whether weaker sets were left out."""
+    sampled: bool
+    """Whether the routes were too many to hold, so that a random share was taken."""
     n_routes: int
     """The routes that were analysed."""
     n_held_out: int
@@ -38,8 +42,9 @@ class Findings:
             return f"{count or 'No'} rule{'s' * (count > 1)} predict{'s' * (count < 2)} {self.target}"
         count = len(self.sets)
         sets = f"{count:,} constellation{'s' * (count > 1)}" if count else "No constellation"
+        sets = f"The {count:,} strongest constellations" if self.more_sets else sets
         if self.ranking.is_empty():
-            return f"{sets} among {self.n_routers:,} routers"
+            return f"{sets} among {self.n_routers:,} router{'s' * (self.n_routers > 1)}"
         picked, share = self.ranking["groups"].list.len().sum(), self.ranking["explained"][-1]
         told = f"explain{'s' * (picked == 1)} {share:.0%} of the routes' information"
         return f"{sets}; {picked} of {self.n_routers:,} routers {told}"
@@ -47,10 +52,11 @@ class Findings:
     @property
     def scope(self) -> list[str]:
         """What was searched, and within which bounds."""
-        floors = ", ".join(f"{least:,} for {order}" for order, least in self.least_support.items())
+        floors = ", ".join(f"{least:,} (order {order})" for order, least in self.least_support.items())
+        routes = f"{'a random sample of ' * self.sampled}{self.n_routes:,} routes"
         return [
-            f"{self.n_routes:,} routes through {self.n_routers:,} routers; {self.n_held_out:,} held out",
-            f"sets at a family-wise level of {self.alpha:g}; least routes through a set's parts: {floors} routers",
+            f"{routes} through {self.n_routers:,} routers; {self.n_held_out:,} held out",
+            f"family-wise level {self.alpha:g}; fewest routes through each part of a set: {floors}",
         ]
 
 
@@ -167,4 +173,10 @@ def _axis(frame: pl.DataFrame) -> dict[str, Any]:
         figure_text(name if len(name) <= _LONGEST_TICK else name[: _LONGEST_TICK - 1] + "…") for name in names
     ]
     rows = {"tickvals": list(range(len(ticks))), "range": [max(1, len(ticks)) - 0.5, -0.5]}
-    return rows | {"ticktext": ticks, "automargin": True, "showgrid": False, "zeroline": False}
+    return rows | {
+        "ticktext": ticks,
+        "ticklabelstandoff": 6,
+        "automargin": True,
+        "showgrid": False,
+        "zeroline": False,
+    }

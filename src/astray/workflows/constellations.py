@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import chain
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import polars as pl
 
 from astray.data.addresses import canonical
 from astray.data.hops import escape_all
+from astray.data.paths import Paths
 from astray.errors import InputError
 from astray.hypergraph.constellation_ranking import Pick, rank
 from astray.hypergraph.constellation_rules import Rule, find_rules
@@ -114,13 +116,15 @@ def constellations(
         [] if targets is None else _rules(str(predict), targets, table, names, found, alpha, max_order - 1)
     )
     return Constellations(
-        sets=pl.DataFrame([_set_row(one, table, names) for one in found], _SETS, orient="row"),
+        sets=pl.DataFrame([_set_row(one, table, names) for one in found[:top]], _SETS, orient="row"),
         ranking=pl.DataFrame(
             [_pick_row(pick, names) for pick in rank(table, found, monitors)], _RANKING, orient="row"
         ),
         rules=pl.DataFrame(rules, _RULES, orient="row"),
         target=None if predict is None else str(predict),
         ledger=ledger,
+        more_sets=len(found) > top,
+        sampled=sets.rate < 1,
         n_routes=int(table.size),
         n_held_out=int(table.held.sum()),
         n_routers=len(table.group_of),
@@ -134,7 +138,7 @@ def _check(name: str, value: Any, least: int, most: int) -> None:
         raise InputError(f"{name} is a whole number from {least} to {most:,}, not {value!r}.")
 
 
-def _paths(batch: Batch) -> Any:
+def _paths(batch: Batch) -> Paths:
     routes = batch.kept.routes()
     batch.kept.discard()
     return (routes.filter(pl.col("kind") != "withdraw") if batch.bgp else routes).paths
@@ -200,15 +204,15 @@ def _rules(
     hints = [c for one in found if len(one.columns) > 2 and columns & {*one.columns} for c in one.columns]
 
     def row(rule: Rule) -> tuple[Any, ...]:
-        named = [(min({*names.group(column)} - own), present) for column, present in rule.terms]
-        present, absent = (sorted(name for name, side in named if side == wanted) for wanted in (True, False))
+        groups = {term: sorted({*names.group(term[0])} - own) for term in rule.terms}
+        present, absent = (sorted(groups[t][0] for t in rule.terms if t[1] == side) for side in (True, False))
         text = " and ".join(present + [f"not {name}" for name in absent])
         shares = [
             rule.hits[i] / whole if whole else None
             for i in range(2)
             for whole in (rule.covered[i], totals[i])
         ]
-        return target, text, present + absent, present, absent, int(rule.covered[0]), *shares
+        return target, text, sorted(chain(*groups.values())), present, absent, int(rule.covered[0]), *shares
 
     return [row(rule) for rule in find_rules(table, rows, banned, hints, alpha, MOST_RULES, terms)]
 
