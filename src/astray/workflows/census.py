@@ -93,7 +93,7 @@ def take_census(
         if keep and not batch.past:
             census.batches.append(batch)
         else:
-            batch.kept.discard()
+            runner.scratch.discard(batch.kept)
     census.counts, rhythm = counts.total(), cadences.total()
     census.window = None if rhythm is None else default_window(rhythm)
     return census

@@ -45,11 +45,6 @@ class Kept:
             return self.frame().lazy()
         return (pl.scan_parquet if self.held.suffix == ".parquet" else pl.scan_ipc)(self.held, glob=False)
 
-    def discard(self) -> None:
-        """Free the disk space."""
-        if isinstance(self.held, Path):
-            self.held.unlink(missing_ok=True)
-
 
 @dataclass
 class Scratch:
@@ -74,7 +69,7 @@ class Scratch:
     def keep(self, table: Routes | pl.DataFrame, *, parquet: bool = False) -> Kept:
         """Put a table by."""
         frame = table.frame if isinstance(table, Routes) else table
-        size = int(frame.estimated_size()) + _VIEW_BYTES * frame.height * frame.dtypes.count(pl.String())
+        size = _size(frame)
         if not parquet and (size < self.room or frame.is_empty()):
             self.room -= size
             return Kept(frame.height, table)
@@ -87,9 +82,21 @@ class Scratch:
             ) from error
         return Kept(frame.height, path)
 
+    def discard(self, kept: Kept) -> None:
+        """Free the room that a table takes."""
+        if isinstance(kept.held, Path):
+            kept.held.unlink(missing_ok=True)
+        else:
+            self.room += _size(kept.frame())
+
     def new_path(self, suffix: str) -> Path:
         """A name that no other task has, a rerun of the same task included."""
         return self.folder / f"{uuid4().hex}{suffix}"
+
+
+def _size(frame: pl.DataFrame) -> int:
+    """Polars' own estimate leaves out the views of strings."""
+    return int(frame.estimated_size()) + _VIEW_BYTES * frame.height * frame.dtypes.count(pl.String())
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,64 @@
+"""What a command costs before it does any work: imports, and the one compilation."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import astray
+from benchmarks.harness import ASTRAY, DATA, figure, seconds
+
+LIBRARIES = [sys.executable, "-c", "import numpy, scipy.sparse, numba, polars"]
+
+
+def wall(words, repeats=7, warm=True, **keywords):
+    return seconds(lambda: subprocess.run(words, check=True, capture_output=True, **keywords), repeats, warm)
+
+
+def against(name, words, peer, target):
+    ours = wall(words)
+    figure(name, f"{ours / peer:.2f}x", f"at most {target}x", f"{ours:.2f} s against {peer:.2f} s")
+
+
+def first_run(folder):
+    """From a copy of the package beside which nothing can be cached, as in a read-only installation."""
+    copy = shutil.copytree(Path(astray.__file__).parent, folder / "astray", ignore=lambda *_: ["__pycache__"])
+    for package in copy.rglob("__init__.py"):
+        (package.parent / "__pycache__").touch()
+    env = os.environ | {"PYTHONPATH": str(folder), "XDG_CACHE_HOME": str(folder / "cache")}
+    demo = [sys.executable, "-m", "astray", "demo", "-o", folder / "out"]
+    first, second = (wall(demo, 1, warm=False, env=env) for _ in range(2))
+    figure(
+        "First `astray demo`, read-only installation",
+        f"{first:.0f} s",
+        "under 30 s",
+        f"{second:.1f} s the next time",
+    )
+
+
+def main():
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "small.txt").write_text("".join(f"{n} {n * n % 97}\n" for n in range(200)))
+        against(
+            "`astray --help` against importing NumPy",
+            [*ASTRAY, "--help"],
+            wall([sys.executable, "-c", "import numpy"]),
+            2,
+        )
+        libraries = wall(LIBRARIES)
+        against(
+            "`entropy` of a small graph against the imports",
+            [*ASTRAY, "entropy", folder / "small.txt"],
+            libraries,
+            1.5,
+        )
+        scan = [*ASTRAY, "scan", DATA / "routes/atlas/repeated-2023", "-o", folder / "out"]
+        against("`scan` of the repeated Atlas campaign against the imports", scan, libraries, 2.5)
+        first_run(folder)
+
+
+if __name__ == "__main__":
+    main()
