@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from astray import WalshDensity, read_routes
 from astray.hypergraph.walsh_plan import SCHEDULES
+from benchmarks.experiments.page import claims, table
 from benchmarks.harness import DATA
 
 WIDTH, ROWS, RUNS = 15, 10_000, 5
@@ -53,10 +54,6 @@ def decay():
     return -slope(ranks, amplitudes[ranks - 1]) - 0.5
 
 
-def table(heads, rows):
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [heads, ["---"] * len(heads), *rows])
-
-
 def panels(count):
     figure = Figure((4.6 * count, 3.5), layout="constrained")
     return figure, figure.subplots(1, count, subplot_kw={"xscale": "log", "yscale": "log"})
@@ -92,17 +89,34 @@ def against_n(images):
         ["Best possible error", "n^(−2r/(2r+1))", f"{slope(sizes, minimax):.2f}", ""],
         ["Prefixes judged", "(n/ln n)^(1/(2r+1))", f"{slope(sizes, work):.2f}", f"{slope(sizes, nodes):.2f}"],
     ]
-    wins = sizes[errors < raw]
+    verdicts = claims(
+        (
+            "It beats the histogram",
+            (errors < raw).tolist(),
+            f"At n = {ROWS:,}, {errors[at]:.2e} against {raw[at]:.2e}",
+        ),
+        (
+            "The error falls at least at the theorem's rate",
+            slope(sizes, errors) <= slope(sizes, bound),
+            "The slopes above",
+        ),
+        (
+            "The work grows at most at the theorem's rate",
+            slope(sizes, nodes) <= slope(sizes, work),
+            "The slopes above",
+        ),
+    )
     return f"""### Error against n
 
 ![Squared error and prefixes judged against n, beside the theorems' rates](images/walsh-n.png)
 
-At n = {ROWS:,} the squared error is {errors[at]:.2e}, against {raw[at]:.2e} for the histogram. The
-estimator is the better of the two at {len(wins)} of the {len(sizes)} sizes, though the histogram's error
-falls faster. The true amplitudes decay with r = {r:.2f}, fitted over ranks 30 to 3,000. The theorems'
-constants are not known, so their curves are drawn through the point at n = {ROWS:,}.
+The true amplitudes decay with r = {r:.2f}, fitted over ranks 30 to 3,000. The theorems' constants are not
+known, so their curves are drawn through the point at n = {ROWS:,}. The minimax rate is for the worst density
+of its class, so one density can do better.
 
 {table(["Quantity", "Slides", "Its slope in ln n", "Measured slope"], rows)}
+
+{verdicts}
 
 The slides' bound on work is that count of prefixes times n²p; here a prefix costs O(n) at most. At small n
 the noise floor of the raw W_u keeps alive prefixes that hold no coefficient, which flattens the measured
@@ -171,9 +185,10 @@ def real_routes(images, width=20, rows=250):
     }
     empirical = WalshDensity(0, debias=False).fit(test)
     own = (empirical.amplitudes_**2).sum()
-    lines = []
+    lines, errors = [], []
     for name, estimator in estimators.items():
         error = (own - estimator.fit(training).quadratic_score(test)) / 2**width
+        errors.append(error)
         lines.append([name, f"{len(estimator.amplitudes_):,}", f"{estimator.n_nodes_:,}", f"{error:.4f}"])
     amplitudes = np.abs(estimators["Histogram"].amplitudes_)
     ranks = np.unique(np.geomspace(1, len(amplitudes), 300).astype(int))
@@ -185,6 +200,15 @@ def real_routes(images, width=20, rows=250):
     axes.set(xlabel="rank", ylabel="|amplitude|", yscale="linear")
     axes.legend(frameon=False)
     figure.savefig(images / "walsh-routes.png", dpi=90)
+    share = len(estimators["Walsh, default threshold"].amplitudes_) / 2**width
+    verdicts = claims(
+        (
+            "Few coefficients matter (read as under 1%)",
+            share < 0.01,
+            f"{share:.0%} pass the default threshold",
+        ),
+        ("It beats the histogram", [error < errors[-1] for error in errors[:-1]], "The errors above"),
+    )
     return f"""### Real routes (p = {width}, n = {rows})
 
 The slides' NICO traceroutes were not to be had. In their place stand {rows} random routes of the repeated
@@ -195,9 +219,10 @@ RIPE Atlas campaign, on their {width} commonest routers. The error is against th
 
 {table(["Estimator", "Coefficients kept", "Prefixes judged", "Squared error"], lines)}
 
-The claim of sparsity does not hold here. The routes take only {len(np.unique(training, axis=0))} patterns,
-and a density on few points is spread over the whole Walsh basis. So little is pruned, and the histogram has
-the smaller error. This is why
+{verdicts}
+
+The routes take only {len(np.unique(training, axis=0))} patterns, and a density on few points is spread over
+the whole Walsh basis. This is why
 [`astray constellations`](constellations.md) works in the biased basis.
 """
 
@@ -205,7 +230,7 @@ the smaller error. This is why
 def section(images: Path) -> str:
     """Save the figures in `images`, and give this part of the page."""
     images.mkdir(parents=True, exist_ok=True)
-    opening = f"""## The Walsh estimator
+    opening = f"""## Hypergraph: the Walsh estimator
 
 The slides test [the estimator](methods/walsh.md) at p = {WIDTH} and n = {ROWS:,} on a product of marginals.
 Their text gives rates, but neither the marginals nor any measured error. Here the marginals are spread evenly

@@ -105,7 +105,7 @@ def constellations(
     runner, rng = Runner(Scratch.new()), np.random.default_rng(random_state)
     intake = Intake(View.of(by, ip2as, routers, None), runner.scratch)
     ledger, batches = arriving(routes, ReadOptions.of(**reading), runner, intake)
-    sets = tally(runner.map(_paths, batches), rng)
+    sets = tally(runner.map(_paths, batches, runner.scratch), rng)
     if sets.routers.is_empty():
         raise InputError("No route has a hop, so there are no routers to compare.")
     table = Table.of(sets, rng)
@@ -138,9 +138,9 @@ def _check(name: str, value: Any, least: int, most: int) -> None:
         raise InputError(f"{name} is a whole number from {least} to {most:,}, not {value!r}.")
 
 
-def _paths(batch: Batch) -> Paths:
+def _paths(batch: Batch, scratch: Scratch) -> Paths:
     routes = batch.kept.routes()
-    batch.kept.discard()
+    scratch.discard(batch.kept)
     return (routes.filter(pl.col("kind") != "withdraw") if batch.bgp else routes).paths
 
 
