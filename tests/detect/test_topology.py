@@ -127,6 +127,18 @@ def test_volume_counts_where_no_link_comes_or_goes():
     assert follow(series)[1][0].culprits[0] == "77"
 
 
+def test_the_first_change_of_a_still_series_may_be_one_flooded_link():
+    series = [
+        hourly(step, Graph.from_edges(range(30), range(1, 31), [1] * 29 + [2000 if step == 7 else 1]))
+        for step in range(10)
+    ]
+    (event,) = follow(series)[1]
+    assert (event.kind, sorted(event.culprits)) == ("spike", ["29", "30"])
+    assert event.summary.startswith(
+        f"{event.culprits[0]} saw the weight on its changed links go from 1 to 2,000"
+    )
+
+
 def test_a_flood_that_holds_steady_keeps_a_high_score():
     series = traffic_series(30)
     series[20:26] = remade(series[20:26], lambda s, t, w: Graph.from_edges([*s, "a"], [*t, "b"], [*w, 5000]))

@@ -120,7 +120,8 @@ class Churn:
         verdict = Verdict(amounts)
         if total:
             clump = max(1.0, float(amounts @ amounts) / total)
-            self.clump = self.clump or clump
+            # A first change on only a link or two must not be its own measure.
+            self.clump = self.clump or min(clump, float(np.count_nonzero(amounts)))
             chance = count_surprise(by_node / self.clump, expected / self.clump)
             whole = self._whole(total, scene.bursty) if self.steps and self.name == DEPARTURE else -inf
             beyond = by_node - usual * (scene.difference.degrees[BEFORE] > 0)
