@@ -101,7 +101,7 @@ def section(images):
     rows = [
         [f"`{method}`"]
         + [
-            f"{np.format_float_positional(error, 2, fractional=False)} ({saved:.2%})"
+            f"{np.format_float_positional(error, 2, fractional=False)} ({saved:.3%})"
             for error, saved in by_size(nodes=SIZES[-1], method=method).select("error", "saved").iter_rows()
         ]
         for method in METHODS
