@@ -7,6 +7,7 @@ import time
 from astray.data.routes import Routes
 from astray.detect import evidence
 from astray.simulate.campaigns import Campaign
+from astray.workflows.census import Pile
 from benchmarks import route_cases as cases
 from benchmarks.harness import command, figure, seconds, speedup
 
@@ -43,10 +44,10 @@ def compare(name, routes, peers):
 
 def learn_and_score(campaign):
     """Count batch by batch, fit, and score each batch again, as `scan` does."""
-    counts = evidence.merge([])
+    pile = Pile(evidence.merge)
     for batch in campaign.batches():
-        counts = evidence.merge([counts, evidence.count(batch)])
-    model = evidence.fit(counts)
+        pile.add(evidence.count(batch))
+    model = evidence.fit(pile.total())
     routes = sum(len(evidence.score(model, batch, fitted=True)) for batch in campaign.batches())
     print(
         f"{routes:,} routes, {len(model.history):,} distinct, {len(model.names):,} routers", file=sys.stderr

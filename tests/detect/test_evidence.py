@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -6,9 +7,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from astray.data.routes import Routes
-from astray.detect import evidence, evidence_company, evidence_contexts, evidence_walks, fdr
+from astray.detect import evidence, evidence_company, evidence_contexts, evidence_model, evidence_walks, fdr
 from astray.simulate.campaigns import KINDS, Campaign, inject
 from astray.store import codec
+from tests.detect.variants import backups, shortest_paths
 
 SMALL = Campaign(sources=6, targets=5, rounds=100)
 STRANGERS = ["203.0.113.1", "203.0.113.2", "203.0.113.3"]
@@ -224,3 +226,40 @@ def test_the_injected_atlas_files_rank_their_anomalies_first(public_data):
         routes = Routes.from_frame(table.with_columns(pl.col("time").str.to_datetime(time_zone="UTC")))
         planted = np.loadtxt(f"{stem}.labels", dtype=int)
         assert np.isin(judged(routes)["score"].arg_sort()[-len(planted) :], planted).mean() >= 0.75
+
+
+@pytest.mark.parametrize("kept", [["hops"], ["hops", "target"]])
+def test_without_named_sources_a_probe_that_is_rare_or_new_is_no_anomaly(clean, kept):
+    late = pl.col("source") == "1006"
+    planted = inject(clean.filter(~late | pl.col("record").is_between(2900, 2930)), "stranger", 20, after=0.7)
+    routes, labels = Routes.from_frame(planted.routes.frame.select(kept)), planted.labels
+    for start, model in ((0, None), (1500, learned(routes[:1500]))):
+        flagged = judged(routes[start:], model)["flagged"]
+        assert flagged.filter(labels[start:]).mean() >= 0.9
+        assert flagged.filter(~labels[start:]).sum() <= 2
+
+
+@pytest.mark.parametrize("simulator", [backups, shortest_paths])
+@pytest.mark.parametrize("exponent", [2.5, 4])
+def test_rare_legitimate_paths_do_not_break_the_rate_without_a_baseline(simulator, exponent):
+    trials = [simulator(seed, exponent) for seed in (10, 11, 12)]
+    flagged = np.concatenate([judged(routes)["flagged"] for routes, _ in trials])
+    labels = np.concatenate([labels for _, labels in trials])
+    assert (~labels[flagged]).mean() <= 0.12
+    assert flagged[labels].mean() >= 0.25
+
+
+@pytest.mark.parametrize("simulator", [backups, shortest_paths])
+def test_one_glaring_route_is_flagged_among_rare_legitimate_paths(simulator):
+    planted = inject(simulator(10, 2.5, anomalies=0)[0], "random", 1)
+    flagged = judged(planted.routes)["flagged"]
+    assert flagged.filter(planted.labels).all()
+    assert flagged.sum() <= 4
+
+
+def test_fitting_frees_counts_that_nobody_else_holds(clean, monkeypatch):
+    held = [evidence.count(clean)]
+    counts, learn, alive = weakref.ref(held[0]), evidence_model.learn, []
+    monkeypatch.setattr(evidence_model, "learn", lambda *given: alive.append(counts()) or learn(*given))
+    evidence.fit(held.pop())
+    assert alive == [None]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from astray.arrays import Floats
+from astray.arrays import Floats, Mask
 
 # With fewer routes than this no tail is fitted, and p-values are ranks alone.
 FEWEST_ROUTES = 100
@@ -18,6 +18,10 @@ BAND = 6.0
 HIGHEST = 40
 # Among them the tail smooths the ranks, but by no more than this factor.
 SMOOTHING = 3
+# The routes on paths seen once, for each route on a path seen twice, and on one seen a few times more.
+PER_TWICE, PER_OFTEN = 2.0, 0.5
+# So many of the routes foretold are dropped, lest a stray variant or two hide a lone anomaly.
+STRAY = 1.5
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,30 @@ class Tail:
 
 
 @dataclass(frozen=True)
+class Variants:
+    """Rare paths that recur: the score of each had it been seen once, its routes, and if it came twice."""
+
+    scores: Floats
+    routes: Floats
+    twice: Mask
+
+
+NO_VARIANTS = Variants(np.zeros(0), np.zeros(0), np.zeros(0, np.bool_))
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The share of routes that score as much as each of some ascending scores, then 0."""
+
+    scores: Floats
+    shares: Floats
+
+    def chances(self, scores: Floats) -> Floats:
+        """The share of routes that score as much."""
+        return self.shares[np.searchsorted(self.scores, scores)]
+
+
+@dataclass(frozen=True)
 class Calibration:
     """The history's left-out scores, ascending, and the share of its routes that score as much as each."""
 
@@ -50,6 +78,8 @@ class Calibration:
     """For the history's own routes, among which there may be anomalies."""
     baseline: Tail
     """For other routes, to which the whole history is a normal baseline."""
+    once: Steps
+    """For the history's own routes: the normal ones on rare paths, which reach farther than `own`."""
 
     def p_values(self, scores: Floats, *, fitted: bool) -> Floats:
         """The chance that a normal route scores as much as each. It never rises with the score."""
@@ -59,7 +89,9 @@ class Calibration:
             return ranks
         tail = self.own if fitted else self.baseline
         beyond = np.maximum(tail.chances(scores), self.lightest.chances(scores))
-        if not fitted:
+        if fitted:
+            beyond = np.maximum(beyond, self.once.chances(scores))
+        else:
             beyond = np.maximum(beyond, (ranks - self.ranks[-1]) / SMOOTHING)
         return np.where(scores > max(tail.start, self.lightest.start), np.minimum(ranks, beyond), ranks)
 
@@ -69,7 +101,12 @@ class Calibration:
 
 
 def calibrate(
-    scores: Floats, routes: Floats, stands_for: float = 1.0, total: float | None = None, calm: float = 1.0
+    scores: Floats,
+    routes: Floats,
+    stands_for: float = 1.0,
+    total: float | None = None,
+    calm: float = 1.0,
+    variants: Variants = NO_VARIANTS,
 ) -> Calibration:
     """The calibration on the left-out scores of distinct paths, each taken by so many `routes`.
 
@@ -83,12 +120,35 @@ def calibrate(
     order = np.lexsort((routes, scores))
     scores, total = scores[order], float(routes.sum()) if total is None else total
     shares = routes[order] * stands_for / (total + stands_for)
-    ranks = np.minimum(np.append(np.cumsum(shares[::-1])[::-1], 0) + stands_for / (total + stands_for), 1)
+    ranks = np.minimum(_from_each(shares) + stands_for / (total + stands_for), 1)
     ranks[0] = 1
     middle, start = (float(scores[ranks[:-1] >= share].max(initial=SLIGHT)) for share in (0.5, 1 - BULK))
     lightest = Tail(start, LEAST_SHARE, LEAST_SCALE)
     own = _tail_of_band(scores - start, shares, start, max(BAND / calm, 4 * (start - middle)))
-    return Calibration(scores, ranks, total, lightest, own, _tail_of_highest(scores, ranks))
+    once = _seen_once(variants, scores, ranks, stands_for / (total + stands_for))
+    return Calibration(scores, ranks, total, lightest, own, _tail_of_highest(scores, ranks), once)
+
+
+def _seen_once(variants: Variants, scores: Floats, ranks: Floats, route: float) -> Steps:
+    """The normal routes on paths that were seen just once, as foretold by the rare paths that recur.
+
+    Anomalies may come twice by chance, and a load balancer's rarest router may seldom come under three times.
+    So the paths seen twice and those seen more often each give an estimate, and the smaller stands.
+    """
+    order = np.lexsort((variants.twice, variants.routes, variants.scores))
+    as_new, routes, twice = (column[order] for column in vars(variants).values())
+    shares = route * np.minimum(
+        PER_TWICE * _from_each(routes * twice), PER_OFTEN * _from_each(routes * ~twice)
+    )
+    # No range of scores holds more of them than it holds routes.
+    excess = shares - np.append(ranks[np.searchsorted(scores, as_new)] - route, 0)
+    shares -= np.maximum.accumulate(excess[::-1])[::-1]
+    return Steps(as_new, np.maximum(shares - STRAY * route, 0))
+
+
+def _from_each(values: Floats) -> Floats:
+    """The sum from each place to the end, then 0."""
+    return np.append(np.cumsum(values[::-1])[::-1], 0)
 
 
 def _tail_of_band(excess: Floats, shares: Floats, start: float, width: float) -> Tail:

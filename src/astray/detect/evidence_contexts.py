@@ -74,16 +74,23 @@ def tabulate(indptr: Ints, contexts: Ints, items: Ints, routes: Floats, blocks: 
 
 
 def look_up(
-    table: Contexts, indptr: Ints, contexts: Ints, items: Ints, *, fitted: bool, burst: float = 0.5
+    table: Contexts,
+    indptr: Ints,
+    contexts: Ints,
+    items: Ints,
+    *,
+    fitted: bool,
+    burst: float = 0.5,
+    rare: float = 1.0,
 ) -> Support:
     """The support of each entry. If `fitted`, the sighting to which its row belongs is left out.
 
     Where that is an episode, its surprise counts less the more routes it has, down to the weight `burst`.
+    An item with at most `rare` sightings has them all left out.
     """
     found = np.zeros((5, len(items)), np.float32)
-    in_threads(
-        _look_up, row_slices(indptr, 10), indptr, contexts, items, fitted, burst, found, *vars(table).values()
-    )
+    asked = indptr, contexts, items, fitted, burst, rare
+    in_threads(_look_up, row_slices(indptr, 10), *asked, found, *vars(table).values())
     return Support(*found)
 
 
@@ -186,6 +193,7 @@ def _look_up(
     asked: Ints,
     fitted: bool,
     burst: float,
+    rare: float,
     found: Array,
     starts: Ints,
     items: Ints,
@@ -209,7 +217,7 @@ def _look_up(
                         found[4, at] = seen / runs[slot]
                         seen, weight = np.float64(runs[slot]), burst + (1 - burst) / math.sqrt(seen)
                     if fitted:
-                        own, single = (seen, seen) if seen <= 1 else (1.0, 0.0)
+                        own, single = seen if seen <= rare else 1.0, seen if seen <= 1 else 0.0
                 found[0, at], found[2, at] = seen - own, weight
                 if contexts[at] != UNASKED and 0 <= item < len(by_item):
                     sightings, singles = (

@@ -7,7 +7,8 @@ import polars as pl
 
 from astray.arrays import Floats, Ints, Keys
 from astray.data.routes import Routes
-from astray.detect.calibration import Calibration, calibrate
+from astray.detect.calibration import Calibration, Variants, calibrate
+from astray.detect.evidence_contexts import look_up
 from astray.detect.evidence_counts import RTT_STEPS, Counts
 from astray.detect.evidence_surprise import Evidence, learn, surprise
 from astray.detect.evidence_tokens import bounds, tokenise
@@ -15,6 +16,8 @@ from astray.detect.evidence_walks import Numbering, Walks, number
 from astray.detect.sample import smallest
 
 CALIBRATION_PATHS = 30_000
+# A variant has a router with at most RARE sightings, without which it would score over RISE times as much.
+RARE, RISE = 8.0, 2.0
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,23 @@ class Model:
 
 
 def fit(counts: Counts) -> Model:
-    """The calibrated model of a history."""
+    """The calibrated model of a history. Counts that the caller no longer holds are freed on the way."""
     numbering, history = number(counts)
     keys, routes = (counts.paths[name].to_numpy(writable=True) for name in ("key", "count"))
     rtt = counts.paths.select((pl.col("rtt_sum") / pl.col("rtt_count") / RTT_STEPS).exp().cast(pl.Float32))
     seconds = span.last - span.first if (span := counts.spans["time"]) else 0
-    evidence, total = learn(history, keys, routes, counts.blocks), float(routes.sum())
+    names, blocks, total = counts.routers.sort("key")["name"], counts.blocks, float(routes.sum())
+    del counts
+    evidence = learn(history, keys, routes, blocks)
     chosen = smallest(keys, CALIBRATION_PATHS)
-    scores = totals(evidence, history.take(chosen), fitted=True)
+    sample, stands_for = history.take(chosen), max(1, len(keys) / CALIBRATION_PATHS)
+    scores = totals(evidence, sample, fitted=True)
+    variants = _variants(evidence, sample, scores, routes[chosen])
     return Model(
         numbering,
-        counts.routers.sort("key")["name"],
+        names,
         evidence,
-        calibrate(scores, routes[chosen], max(1, len(keys) / CALIBRATION_PATHS), total, evidence.calm[1]),
+        calibrate(scores, routes[chosen], stands_for, total, evidence.calm[1], variants),
         history,
         _rankings(history, keys, routes),
         rtt.to_series().fill_nan(None),
@@ -83,11 +90,22 @@ def by_route(frame: pl.DataFrame, of_route: Ints) -> pl.DataFrame:
     return frame.select(pl.all().gather(pl.Series(of_route).replace(-1, None)))
 
 
-def totals(evidence: Evidence, walks: Walks, *, fitted: bool) -> Floats:
+def totals(evidence: Evidence, walks: Walks, *, fitted: bool, rare: float = 1.0) -> Floats:
     """The score of each walk."""
     return np.concatenate(
-        [piece.sums(surprise(evidence, piece, fitted=fitted).shares) for piece in walks.pieces()]
+        [piece.sums(surprise(evidence, piece, fitted=fitted, rare=rare).shares) for piece in walks.pieces()]
     )
+
+
+def _variants(evidence: Evidence, walks: Walks, scores: Floats, routes: Floats) -> Variants:
+    """The walks that are rare in their streams but recur, and what they would have scored if seen once."""
+    table = evidence.routers["stream"]
+    seen = 1 + look_up(table, walks.indptr, walks.each(walks.streams), walks.nodes, fitted=True).seen
+    rarest = np.minimum.reduceat(seen, walks.indptr[:-1])
+    rows = np.flatnonzero((rarest > 1) & (rarest <= RARE))
+    as_new = totals(evidence, walks.take(rows), fitted=True, rare=RARE)
+    risen = as_new > RISE * scores[rows]
+    return Variants(as_new[risen], routes[rows[risen]], rarest[rows[risen]] <= 2)
 
 
 def _rankings(history: Walks, keys: Keys, routes: Floats) -> dict[str, Ranking]:

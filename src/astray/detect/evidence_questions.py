@@ -1,7 +1,7 @@
 """The questions that are asked of each hop. Each pairs a context with an item that it may have seen.
 
 A question is a name, then `indptr`, contexts and items as `tabulate` takes them. They are made one at a time,
-to save memory.
+those with the largest tables last, to save memory.
 """
 
 from collections.abc import Iterator
@@ -16,15 +16,12 @@ Question = tuple[str, Ints, Ints, Ints]
 
 
 def about_routers(walks: Walks) -> Iterator[Question]:
-    """Who has seen this router; what it follows; where routes end; and what a route does at it."""
-    yield from _presence(walks, walks.nodes, walks.again)
+    """What a route does at this router; what it follows; where routes end; and who has seen it."""
+    yield "act", walks.indptr, _unless(walks.each(~walks.ordered), walks.nodes.copy()), _acts(walks)
     yield "link", walks.indptr, _before(walks, walks.nodes), walks.nodes
     for name, owners in (("stream end", walks.streams), ("target end", walks.targets)):
         yield name, np.arange(len(walks) + 1), _unless(~walks.ordered, owners.copy()), walks.nodes[walks.last]
-    # At a router, a route goes on (0), stops (1) or has come back (2).
-    acts = walks.again * np.int32(2)
-    acts[walks.last] = np.maximum(acts[walks.last], 1)
-    yield "act", walks.indptr, _unless(walks.each(~walks.ordered), walks.nodes.copy()), acts
+    yield from _presence(walks, walks.nodes, walks.again)
 
 
 def about_networks(walks: Walks) -> Iterator[Question]:
@@ -32,6 +29,13 @@ def about_networks(walks: Walks) -> Iterator[Question]:
     networks, stays = walks.networks, walks.stays
     yield from _presence(walks, networks, stays)
     yield "link", walks.indptr, _unless(stays, _before(walks, networks)), networks
+
+
+def _acts(walks: Walks) -> Ints:
+    """At a router, a route goes on (0), stops (1) or has come back (2)."""
+    acts = walks.again * np.int32(2)
+    acts[walks.last] = np.maximum(acts[walks.last], 1)
+    return acts
 
 
 def _presence(walks: Walks, nodes: Ints, skipped: Mask) -> Iterator[Question]:

@@ -77,10 +77,16 @@ def learn(walks: Walks, keys: Keys, routes: Floats, blocks: Keys) -> Evidence:
     return Evidence(routers, networks, depths, arrivals, calm, learn_company(walks, keys, routes, blocks))
 
 
-def surprise(evidence: Evidence, walks: Walks, *, fitted: bool) -> Surprise:
-    """The surprise at each entry. If `fitted`, each walk's own sighting is left out of the evidence."""
+def surprise(evidence: Evidence, walks: Walks, *, fitted: bool, rare: float = 1.0) -> Surprise:
+    """The surprise at each entry. If `fitted`, each walk's own sighting is left out of the evidence.
+
+    So are all the sightings of an item that has at most `rare` of them in its context.
+    """
     routers, networks = (
-        {name: look_up(tables[name], *asked, fitted=fitted, burst=burst) for name, *asked in questions(walks)}
+        {
+            name: look_up(tables[name], *asked, fitted=fitted, burst=burst, rare=rare)
+            for name, *asked in questions(walks)
+        }
         for questions, tables, burst in (
             (about_routers, evidence.routers, evidence.calm[0]),
             (about_networks, evidence.networks, evidence.calm[1]),

@@ -22,6 +22,7 @@ STEP, AGAIN, ARRIVED, ROUTER = np.uint64(7), np.uint64(8), np.uint64(16), ~np.ui
 LONGEST_LOOP = 64
 # What follows the /24 of an IPv4 address, or the /32 of an IPv6 one.
 _HOST_PARTS = r"^(\d+\.\d+\.\d+\.)\d+(@|$)", r"^([0-9a-f]+:[0-9a-f]*:)[0-9a-f:]*(@|$)"
+_UNNAMED = (pl.col("source") == DEFAULT_SOURCE) & pl.col("address").is_null() & pl.col("reached").is_null()
 
 
 @dataclass(frozen=True)
@@ -59,18 +60,18 @@ def tokenise(batch: Routes) -> Tokens:
     labels = paths.nodes[entries]
     arrived = _destinations(rows, indptr, label_keys(paths.names)[labels])
     tokens = paths.keys[labels]
+    aimed = rows["target"].is_not_null().to_numpy() & ordered
+    # In a table that names no source, routes may start anywhere, so the first responder stands in for it.
+    unnamed = rows.select(_UNNAMED).to_series().fill_null(False).to_numpy() & aimed
+    sources[unnamed] = join_keys(sources[unnamed], tokens[indptr[:-1][unnamed]])
+    # Bare hops are read with their last hop as the target, which then says little of what to expect.
+    aimed &= ~(unnamed & arrived[indptr[1:] - 1])
     keys = _encode(indptr, tokens, paths.positions[entries], arrived, planes, sources, targets, ordered)
     nodes, where = intern(tokens & ROUTER)
     routers = _routers(
         paths, rows, planes, np.searchsorted(indptr, where, "right") - 1, labels[where], arrived[where]
     )
     routers = routers.with_columns(key=tokens[where] & ROUTER)
-    # Bare hops are read with the default source, and their last hop as the target.
-    bare = rows.select(
-        (pl.col("source") == DEFAULT_SOURCE) & pl.col("address").is_null() & pl.col("reached").is_null()
-    )
-    bare_hops = bare.to_series().fill_null(False).to_numpy() & arrived[indptr[1:] - 1]
-    aimed = rows["target"].is_not_null().to_numpy() & ordered & ~bare_hops
     return Tokens(
         of_route, first, keys, sources, targets, ordered, aimed, indptr, tokens, entries, nodes, routers
     )
