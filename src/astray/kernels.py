@@ -16,6 +16,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from astray.arrays import Ints
 from astray.progress import notice
@@ -28,10 +30,19 @@ THREADS: int = numba.config.NUMBA_NUM_THREADS
 SMALLEST_SLICE = 100_000
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, less its import of the whole compiler, which loading machine code does not need."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # Neither the installation nor the user's cache folder can be written.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
@@ -51,7 +62,8 @@ def even_slices(items: int, cost: float = 1.0) -> Ints:
     >>> even_slices(10).tolist()
     [0, 10]
     """
-    return np.linspace(0, items, _slice_count(items * cost) + 1).astype(np.int64)
+    count = _slice_count(items * cost)
+    return np.array([items * number // count for number in range(count + 1)], np.int64)
 
 
 def row_slices(indptr: Ints, cost: float = 1.0) -> Ints:

@@ -39,7 +39,7 @@ def on_threads(function: Callable[[Any], Result], items: Iterable[Any]) -> Itera
     [1, 2, 3]
     """
     with ThreadPoolExecutor(THREADS) as pool:
-        yield from in_order(partial(pool.submit, function), items, THREADS)
+        yield from in_order(lambda item: pool.submit(function, item), items, THREADS)
 
 
 def on_processes(function: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:

@@ -1,6 +1,7 @@
 """The `astray` command. Each subcommand is a module here with `configure(parser)` and `run(arguments)`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -60,7 +61,10 @@ def main(words: Sequence[str]) -> int:
 
 def run() -> NoReturn:
     """The entry point."""
+    # Imports make objects by the hundred thousand, and none of them garbage.
+    gc.set_threshold(200_000)
     status = main(sys.argv[1:])
+    gc.freeze()
     if status == BROKEN_PIPE:  # Else the last flush would fail again, with a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)

@@ -31,7 +31,7 @@ def unite(graphs: Sequence[Graph]) -> tuple[pl.Series, list[Ints]]:
     codes, first = intern(np.concatenate([graph.keys for graph in graphs]))
     if len(graphs) == 2 and (order := _interleaving(codes[len(labels) :], len(labels))) is not None:
         codes, first = np.argsort(order, kind="stable").astype(np.int32)[codes], first[order]
-    union = pl.concat([graph.labels for graph in graphs]).gather(first)
+    union = pl.concat([graph.labels for graph in graphs]).rechunk()[first]
     return union, np.split(codes, np.cumsum([graph.nodes for graph in graphs[:-1]]))
 
 
@@ -43,16 +43,20 @@ def spread(graph: Graph, places: Ints, labels: pl.Series) -> Graph:
     indptr = np.zeros(len(labels) + 1, np.int64)
     indptr[1:][places] = np.diff(graph.indptr)
     np.cumsum(indptr, out=indptr)
+    degrees = np.zeros(len(labels))
+    degrees[places] = graph.degrees
     if in_order:
         unmoved = graph.nodes == 0 or places[-1] == graph.nodes - 1
-        indices = graph.indices if unmoved else places[graph.indices]
-        return replace(graph, indptr=indptr, indices=indices, labels=labels)
+        indices = graph.indices if unmoved else places.take(graph.indices)
+        return replace(graph, indptr=indptr, indices=indices, labels=labels).knowing(degrees=degrees)
     incoming = of_matrix(graph.to_scipy().tocsc()) if graph.directed else graph.arrays
     owners = np.full(len(labels), -1, np.int32)
     owners[places] = np.arange(graph.nodes)
     indices, weights = np.empty_like(graph.indices), np.empty_like(graph.weights)
     _transpose(incoming, owners, indptr[places], indices, weights)
-    return replace(graph, indptr=indptr, indices=indices, weights=weights, labels=labels)
+    return replace(graph, indptr=indptr, indices=indices, weights=weights, labels=labels).knowing(
+        degrees=degrees
+    )
 
 
 def _interleaving(codes: Ints, known: int) -> Ints | None:

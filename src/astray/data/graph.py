@@ -138,6 +138,11 @@ class Graph:
         """The stable hash of each label."""
         return label_keys(self.labels)
 
+    def knowing(self, **known: Floats | Keys) -> Graph:
+        """The graph itself, given its `degrees` or `keys` by a maker that has them at hand."""
+        vars(self).update(known)
+        return self
+
     def rows(self) -> Ints:
         """The node that each entry of `indices` leaves from."""
         return np.repeat(np.arange(self.nodes, dtype=np.int32), np.diff(self.indptr))

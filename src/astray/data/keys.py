@@ -10,6 +10,8 @@ import polars as pl
 from astray.arrays import Array, Ints, Keys
 from astray.kernels import kernel
 
+# Below this many strings, a loop costs less than the calls to Polars.
+_FEW = 600
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FNV_OFFSET = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
@@ -55,9 +57,27 @@ def _text_keys(text: Array, offsets: Ints) -> Keys:
     return keys
 
 
+@kernel
+def number_keys(numbers: Ints) -> Keys:
+    """`label_keys` of whole numbers that are not negative, without making their text."""
+    keys, digits = np.empty(len(numbers), np.uint64), np.empty(20, np.uint8)
+    for i in range(len(numbers)):
+        rest, start = numbers[i], len(digits)
+        while rest or start == len(digits):
+            start -= 1
+            digits[start] = 48 + rest % 10
+            rest //= 10
+        keys[i] = text_key(digits, start, len(digits))
+    return keys
+
+
 def packed(strings: pl.Series) -> tuple[Array, Ints]:
     """The strings' UTF-8 bytes end to end, and the offset at which each starts. Null counts as empty."""
     offsets = np.zeros(len(strings) + 1, np.int64)
+    if len(strings) < _FEW:
+        texts = [(text or "").encode() for text in strings.to_list()]
+        np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=offsets[1:])
+        return np.frombuffer(b"".join(texts), np.uint8), offsets
     np.cumsum(strings.str.len_bytes().fill_null(0).to_numpy(), out=offsets[1:])
     return np.frombuffer(strings.str.join("").cast(pl.Binary).item(), np.uint8), offsets
 

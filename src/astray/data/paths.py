@@ -67,7 +67,8 @@ class Paths:
     def incidence(self) -> sp.csr_array[np.float64]:
         """The 0/1 matrix of paths by routers."""
         shape = (len(self), len(self.labels))
-        matrix = sp.csr_array((np.ones(len(self.nodes)), self.nodes, self.indptr), shape=shape, copy=True)
+        arrays = np.ones(len(self.nodes)), self.nodes, self.indptr
+        matrix: sp.csr_array[np.float64] = sp.csr_array(arrays, shape=shape, copy=True)
         matrix.sum_duplicates()
         matrix.data[:] = 1
-        return matrix.astype(np.float64, copy=False)
+        return matrix

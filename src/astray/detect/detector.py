@@ -11,8 +11,8 @@ from astray.data.routes import Routes
 from astray.detect.event import Event
 from astray.errors import InputError
 
-Counts = TypeVar("Counts")
-Model = TypeVar("Model")
+C = TypeVar("C")
+M = TypeVar("M")
 
 DETECTORS = {"evidence": "astray.detect.evidence", "em": "astray.detect.em", "bgp": "astray.detect.bgp"}
 
@@ -31,26 +31,26 @@ class EventBuilder(Protocol):
         """The events that have opened or closed since the last call, as `status` says. None closes all."""
 
 
-class Detector(Protocol[Counts, Model]):
+class Detector(Protocol[C, M]):
     """What each detector's module offers. Counts and models are dataclasses that `store.codec` can save."""
 
-    Counts: type[Counts]
-    Model: type[Model]
+    Counts: type[C]
+    Model: type[M]
     Builder: type[EventBuilder]
 
-    def count(self, batch: Routes) -> Counts:
+    def count(self, batch: Routes) -> C:
         """The evidence in a batch, which may be empty and may hold withdrawals and routes with no hops."""
 
-    def merge(self, parts: Sequence[Counts]) -> Counts:
+    def merge(self, parts: Sequence[C]) -> C:
         """The counts of all the batches. However the routes were cut or grouped, the model is the same."""
 
-    def forget(self, counts: Counts, keep: float) -> Counts:
+    def forget(self, counts: C, keep: float) -> C:
         """The counts with the past weighed by `keep`, less what has faded, so that they stay bounded."""
 
-    def fit(self, counts: Counts) -> Model:
+    def fit(self, counts: C) -> M:
         """The calibrated model. It does not depend on the level of the error rate."""
 
-    def score(self, model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
+    def score(self, model: M, batch: Routes, *, fitted: bool) -> pl.DataFrame:
         """A row for each route: `score` and `p_value`, null if unscored, then any columns of its own.
 
         `fitted` says that the batch is among the model's counts, and must be left out of them. A route's
@@ -59,7 +59,7 @@ class Detector(Protocol[Counts, Model]):
         Columns whose names start with `_` stay out of `routes.parquet`.
         """
 
-    def explain(self, model: Model, batch: Routes, *, fitted: bool) -> pl.DataFrame:
+    def explain(self, model: M, batch: Routes, *, fitted: bool) -> pl.DataFrame:
         """The reasons for each of a few routes: `culprits`, `unexpected`, `missing`, `usual` and others."""
 
 

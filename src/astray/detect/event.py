@@ -1,10 +1,12 @@
 """An event: the unit that an operator reads, of routes or of topology."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import blake2b
 from typing import Any
 
 import msgspec
+
+from astray.data.windows import window_name
 
 ROUTE_KINDS = ("route", "origin", "path")
 TOPOLOGY_KINDS = ("spike", "shift", "change")
@@ -74,10 +76,10 @@ def event_id(*opening: object) -> str:
 def iso(time: datetime | None) -> str | None:
     """A time as events and snapshots spell it.
 
-    >>> iso(datetime(2008, 2, 24, 18, 47, 57, tzinfo=UTC))
+    >>> iso(datetime.fromisoformat("2008-02-24 19:47:57.5+01:00"))
     '2008-02-24T18:47:57Z'
     """
-    return time and time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+    return window_name(time.replace(microsecond=0)) if time else None
 
 
 def by_severity(events: list[Event]) -> list[Event]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from astray.arrays import Array, Ints
 from astray.data.graph import Graph
+from astray.data.keys import number_keys
 from astray.kernels import kernel
 
 _START = re.compile(rb"(?:#[^\n]*\n)*+(?=(?:[0-9]+[ \t,][0-9]+\r?\n){3})")
@@ -129,4 +130,5 @@ def plain_graph(sources: Ints, targets: Ints, *, directed: bool, signed: bool) -
     indptr = np.zeros(nodes + 1, np.int64)
     _sort_links(sources, targets, indptr, np.empty(nodes, np.int64), found, indices)
     labels = pl.Series("label", numbers[:nodes]).cast(pl.String)
-    return Graph(indptr, indices[: indptr[-1]].copy(), np.ones(indptr[-1]), labels, signed=signed)
+    graph = Graph(indptr, indices[: indptr[-1]].copy(), np.ones(indptr[-1]), labels, signed=signed)
+    return graph.knowing(keys=number_keys(numbers[:nodes]), degrees=np.diff(indptr).astype(np.float64))

@@ -79,6 +79,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("astray.report"),
         autoescape=True,
+        optimized=False,  # A template is used once, and compiling it is most of the cost.
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
