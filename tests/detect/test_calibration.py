@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 from astray.detect import fdr
-from astray.detect.calibration import SMOOTHING, calibrate
+from astray.detect.calibration import SMOOTHING, Variants, calibrate
 
 
 def ones(scores):
@@ -16,7 +16,8 @@ def ones(scores):
 @given(st.lists(st.tuples(st.floats(0, 80), st.floats(0.1, 500)), max_size=120), st.booleans())
 def test_p_values_are_chances_that_fall_as_scores_rise(paths, fitted):
     scores, routes = np.array(paths).reshape(-1, 2).T
-    p_values = calibrate(scores, routes).p_values(np.linspace(0, 200, 500), fitted=fitted)
+    variants = Variants(2 * scores[::2], routes[::2], np.arange(len(scores[::2])) % 2 == 0)
+    p_values = calibrate(scores, routes, variants=variants).p_values(np.linspace(0, 200, 500), fitted=fitted)
     assert p_values[0] == 1
     assert (np.diff(p_values) <= 0).all()
     assert p_values[-1] > 0
@@ -43,6 +44,21 @@ def test_anomalies_far_from_the_bulk_do_not_thicken_its_tail():
         for scores in (normal, np.append(normal, [25] * 400))
     )
     assert spoilt[0] < 10 * clean[0] < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("as_new", "twice", "hidden"),
+    [(25, [True, False], True), (25, [True], False), (25, [False], False), (60, [True, False], False)],
+)
+def test_high_scores_are_normal_only_where_paths_seen_twice_and_more_often_foretell_them(
+    as_new, twice, hidden
+):
+    scores = np.append(np.zeros(5000), np.full(20, 25.0))
+    variants = Variants(np.full(60, float(as_new)), np.ones(60), np.resize(twice, 60))
+    known = calibrate(scores, np.ones(len(scores)), variants=variants)
+    middling, glaring = known.p_values(np.array([25.0, 80.0]), fitted=True) * len(scores)
+    assert middling > 10 if hidden else middling < 0.05
+    assert glaring < 0.05
 
 
 @given(st.lists(st.floats(1e-30, 1), min_size=1, max_size=60), st.integers(0, 60))

@@ -254,7 +254,7 @@ def test_one_glaring_route_is_flagged_among_rare_legitimate_paths(simulator):
     planted = inject(simulator(10, 2.5, anomalies=0)[0], "random", 1)
     flagged = judged(planted.routes)["flagged"]
     assert flagged.filter(planted.labels).all()
-    assert flagged.sum() <= 4
+    assert flagged.sum() == 1
 
 
 def test_fitting_frees_counts_that_nobody_else_holds(clean, monkeypatch):

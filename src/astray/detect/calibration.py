@@ -22,6 +22,8 @@ SMOOTHING = 3
 PER_TWICE, PER_OFTEN = 2.0, 0.5
 # So many of the routes foretold are dropped, lest a stray variant or two hide a lone anomaly.
 STRAY = 1.5
+# The rarest paths are the strangest, so their share falls no faster than this power of the score.
+POWER = 7
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,12 @@ class Steps:
     shares: Floats
 
     def chances(self, scores: Floats) -> Floats:
-        """The share of routes that score as much."""
-        return self.shares[np.searchsorted(self.scores, scores)]
+        """The share of routes that score as much, falling from each step no faster than a power."""
+        passed = np.searchsorted(self.scores, scores)
+        reaches = np.append(0, np.maximum.accumulate(self.scores * self.shares[:-1] ** (1 / POWER)))
+        return np.asarray(
+            np.maximum(self.shares[passed], (reaches[passed] / np.maximum(scores, SLIGHT)) ** POWER)
+        )
 
 
 @dataclass(frozen=True)

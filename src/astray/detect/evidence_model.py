@@ -50,7 +50,7 @@ def fit(counts: Counts) -> Model:
     """The calibrated model of a history. Counts that the caller no longer holds are freed on the way."""
     numbering, history = number(counts)
     keys, routes = (counts.paths[name].to_numpy(writable=True) for name in ("key", "count"))
-    rtt = counts.paths.select((pl.col("rtt_sum") / pl.col("rtt_count") / RTT_STEPS).exp().cast(pl.Float32))
+    rtt = (counts.paths["rtt_sum"] / counts.paths["rtt_count"] / RTT_STEPS).exp().cast(pl.Float32)
     seconds = span.last - span.first if (span := counts.spans["time"]) else 0
     names, blocks, total = counts.routers.sort("key")["name"], counts.blocks, float(routes.sum())
     del counts
@@ -66,7 +66,7 @@ def fit(counts: Counts) -> Model:
         calibrate(scores, routes[chosen], stands_for, total, evidence.calm[1], variants),
         history,
         _rankings(history, keys, routes),
-        rtt.to_series().fill_nan(None),
+        rtt.fill_nan(None),
         seconds * len(numbering.streams) / max(total, 1),
         total >= 2 * len(numbering.streams),
     )
