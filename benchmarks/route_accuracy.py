@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from astray.data.routes import Routes
 from astray.detect import evidence
 from astray.simulate.campaigns import KINDS, inject
 from benchmarks import route_cases as cases
@@ -63,6 +64,21 @@ def injected_files():
     )
 
 
+def bare_hops():
+    flags = []
+    for _, named, labels, rows in cases.injected_files():
+        routes = Routes.from_frame(named.frame.select("hops"))
+        runs = (cases.detect(routes), labels), (cases.detect(routes[rows:], routes[:rows]), labels[rows:])
+        flags.append([cases.false_share_and_recall(scores["flagged"], truth) for (_, scores), truth in runs])
+    for way, (false, recall) in zip(("without", "with"), np.mean(flags, axis=0), strict=True):
+        figure(
+            f"False share of flags at 0.05 on bare hops, {way} a baseline",
+            f"{false:.3f}",
+            "",
+            f"recall {recall:.2f}",
+        )
+
+
 def real_campaigns():
     for name, path in cases.CAMPAIGNS.items():
         routes = cases.read(path)
@@ -88,6 +104,7 @@ def real_campaigns():
 
 def main():
     injected_files()
+    bare_hops()
     real_campaigns()
     for (name, sets, labels), target in zip(cases.labelled_sets(), ("≥ 0.95", ""), strict=True):
         figure(f"AUC, {name}", f"{roc_auc_score(labels, cases.detect(sets)[1]['score']):.3f}", target)

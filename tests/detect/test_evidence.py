@@ -263,3 +263,17 @@ def test_fitting_frees_counts_that_nobody_else_holds(clean, monkeypatch):
     monkeypatch.setattr(evidence_model, "learn", lambda *given: alive.append(counts()) or learn(*given))
     evidence.fit(held.pop())
     assert alive == [None]
+
+
+def test_a_route_counts_for_more_the_further_short_it_stops():
+    usual = list("abcdefghijkl")
+    model = learned(Routes.from_hops([usual] * 300, source="s", target="t"))
+    routes = Routes.from_hops([usual[:-short] for short in (1, 2, 4, 8)], source="s", target="t")
+    scores = evidence.score(model, routes, fitted=False)["score"]
+    assert scores[0] < 0.1
+    assert (scores.diff().drop_nulls() > 1).all()
+
+
+def test_where_no_stream_repeats_the_targets_endings_find_routes_cut_short():
+    planted = inject(Campaign(sources=200, targets=10, rounds=1).routes(), "cut-short", 20)
+    assert planted.labels[judged(planted.routes)["score"].arg_sort()[-20:]].mean() >= 0.6

@@ -52,14 +52,13 @@ def learn_company(history: Walks, keys: Keys, routes: Floats, blocks: Keys) -> C
     return Company(mixture, partners, pairs)
 
 
-def strange_company(company: Company | None, walks: Walks, *, fitted: bool) -> Array:
+def strange_company(company: Company | None, walks: Walks, *, fitted: bool, rare: float = 1.0) -> Array:
     """The nats of each entry; 0 in a walk that has a target."""
     nats = np.zeros(len(walks.nodes), np.float32)
     if company and not walks.aimed.all():
         asked = walks.take(np.flatnonzero(~walks.aimed))
-        found = MIXTURE * _improbability(company.mixture, asked, fitted) + _strange_partners(
-            company, asked, fitted
-        )
+        found = MIXTURE * _improbability(company.mixture, asked, fitted)
+        found += _strange_partners(company, asked, fitted, rare)
         nats[walks.each(~walks.aimed)] = found * asked.each(np.where(asked.ordered, FOR_ROUTES, 1))
     return nats
 
@@ -72,10 +71,10 @@ def _improbability(mixture: Mixture, walks: Walks, fitted: bool) -> Floats:
     return np.asarray(shares * walks.each(np.maximum(-scores.log_density, 0) / walks.sums(shares)))
 
 
-def _strange_partners(company: Company, walks: Walks, fitted: bool) -> Floats:
+def _strange_partners(company: Company, walks: Walks, fitted: bool, rare: float) -> Floats:
     """The mean surprise of each member's partners at being seen with it."""
     members, others, indptr = _pairs(walks, company.partners)
-    found = look_up(company.pairs, indptr, members, others, fitted=fitted)
+    found = look_up(company.pairs, indptr, members, others, fitted=fitted, rare=rare)
     sizes = np.diff(indptr)
     means = np.empty(len(sizes))
     entries = np.repeat(np.arange(len(sizes)), sizes)

@@ -21,6 +21,10 @@ ENOUGH_HOPS = 200
 KNOWN_HOPS = 20
 # A route that is this many hops short of its stream's mean is cut short, not just silent at the end.
 CUT_SHORT = 4
+# One that lacks still more hops counts up to this many times as much.
+FAR_SHORT = 1.5
+# For a stream with no history, the target's endings count this much more, as they stand in for its own.
+FIRST_ENDING = 2.0
 # So many strange hops count in full.
 FULL_HOPS = 2
 # Routers come and go for good reasons. So one never-seen router between usual ones counts this much,
@@ -102,7 +106,7 @@ def surprise(evidence: Evidence, walks: Walks, *, fitted: bool, rare: float = 1.
         _as_one_departure(walks, presence) + acts * again,
         links * np.where(lone | np.roll(lone, 1), LONE, 1),
         endings,
-        strange_company(evidence.company, walks, fitted=fitted),
+        strange_company(evidence.company, walks, fitted=fitted, rare=rare),
     )
 
 
@@ -160,7 +164,9 @@ def _link(link: Support) -> Array:
 def _ending(evidence: Evidence, walks: Walks, found: dict[str, Support], stop: Array) -> Array:
     """Is this a strange place to end? It counts less where the last few hops may only have been silent."""
     stream, target = found["stream end"], found["target end"]
-    nats = stop + ENDING * (stream.for_context + (stream.seen < 1) * target.for_context / 2)
-    short = np.clip((evidence.depths[walks.streams] - walks.depths - 1) / (CUT_SHORT - 1), 0, 1)
+    unknown = 1 / (1 + stream.sightings)
+    backing = (stream.seen < 1) * target.for_context * (BACKING + FIRST_ENDING * unknown)
+    nats = stop + ENDING * (stream.for_context + backing)
+    short = np.clip((evidence.depths[walks.streams] - walks.depths - 1) / (CUT_SHORT - 1), 0, FAR_SHORT)
     failed = evidence.arrivals[walks.streams] * ~walks.arrived
-    return np.asarray(nats * np.maximum(np.maximum(short, failed), 1 / (1 + stream.sightings)))
+    return np.asarray(nats * np.maximum(np.maximum(short, failed), unknown))
