@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
 from distributed import Client
 
 import astray
@@ -45,7 +46,8 @@ def locally(folder, millions):
     campaign = Campaign(sources=200, targets=50, rounds=100 * millions, networks=200, silent=0.005)
     astray.convert(campaign.batches(), table := folder / "routes.parquet")
     elapsed, peak = command([*ASTRAY, "scan", table, "-o", folder / "out"])
-    rate = f"{elapsed:.0f} s, {millions * 1e6 / elapsed:,.0f} routes a second"
+    paths = pl.scan_parquet(table).select(pl.col("hops").approx_n_unique()).collect(engine="streaming").item()
+    rate = f"about {paths / 1e6:.1f} million distinct; {millions * 1e6 / elapsed:,.0f} routes a second"
     figure(f"Peak memory of `scan` on {millions} million routes", f"{peak / 1000:.1f} GB", "4 GB", rate)
 
 

@@ -10,7 +10,8 @@ from astray.data.graph import Graph
 from astray.data.keys import number_keys
 from astray.kernels import kernel
 
-_START = re.compile(rb"(?:#[^\n]*\n)*+(?=(?:[0-9]+[ \t,][0-9]+\r?\n){3})")
+_HEADER = rb"(?i:(?:source[ \t,]target|from[ \t,]to|src[ \t,]dst)\r?\n)?"
+_START = re.compile(rb"(?:#[^\n]*\n)*+" + _HEADER + rb"(?=(?:[0-9]+[ \t,][0-9]+\r?\n){3})")
 # Comments that name the columns in another order, or as routes, need the general reader.
 _ODD_COMMENT = re.compile(rb"(?im)^#\W*(?:target|to|dst|dest|tonodeid|time|hops)\b[^\n]*\n\Z")
 _MOST_DIGITS = 9
@@ -57,7 +58,7 @@ def _parse(text: Array, sources: Ints, targets: Ints) -> int:
 def plain_pairs(content: bytes) -> tuple[Ints, Ints] | None:
     """The two columns, or None if the file holds anything else, such as the label 007.
 
-    >>> [side.tolist() for side in plain_pairs(b"# links\\n1 2\\n2 30\\n0 1\\n4 1")]
+    >>> [side.tolist() for side in plain_pairs(b"# links\\nFrom To\\n1 2\\n2 30\\n0 1\\n4 1")]
     [[1, 2, 0, 4], [2, 30, 1, 1]]
     """
     if (start := first_row(content)) is None:
