@@ -21,9 +21,10 @@ BAD = {
 def test_the_demo_finds_what_it_planted(astray_cli, tmp_path):
     run = astray_cli("demo")
     assert (run.status, run.out.count("found as event")) == (0, 2)
-    again = astray_cli("scan", "astray-out/campaign.json", "-o", "again", "--json")
-    assert all(event["id"] in run.out for event in again.json[:2] if event["kind"] == "route")
-    assert (tmp_path / "again/events.json").read_bytes() == (tmp_path / "astray-out/events.json").read_bytes()
+    events = (tmp_path / "astray-out/events.json").read_bytes()
+    for _ in range(2):  # The campaign is an earlier run's file, and yet it must stay.
+        assert astray_cli("scan", "astray-out/campaign.json").status == 0
+        assert (tmp_path / "astray-out/events.json").read_bytes() == events
 
 
 @pytest.mark.parametrize("case", BAD)
@@ -96,3 +97,21 @@ sys.exit(bool({{"numpy", "polars", "numba"}} & sys.modules.keys()))
 @pytest.mark.parametrize("name", astray.__all__)
 def test_every_public_name_has_a_docstring(name):
     assert getattr(astray, name).__doc__
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["scan", "routes.parquet", "-o", "."],
+        ["scan", "routes.csv", "--baseline", "routes.parquet", "-o", "."],
+        ["convert", "routes.csv", "-o", "routes.csv"],
+        ["learn", ".", "-o", "routes.parquet"],
+    ],
+)
+def test_output_never_takes_the_place_of_an_input(astray_cli, tmp_path, words):
+    for name in ("routes.csv", "routes.parquet"):
+        astray.convert(campaign()[:50], tmp_path / name)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    run = astray_cli(*words)
+    assert (run.status, "would be lost" in run.err) == (2, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

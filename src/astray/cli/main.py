@@ -3,10 +3,12 @@
 import argparse
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from io import TextIOWrapper
+from typing import NoReturn, cast
 
 from astray import __version__
 from astray.errors import AstrayError
@@ -63,6 +65,8 @@ def run() -> NoReturn:
     """The entry point."""
     # Imports make objects by the hundred thousand, and none of them garbage.
     gc.set_threshold(200_000)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that temporary files go.
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     status = main(sys.argv[1:])
     gc.freeze()
     if status == BROKEN_PIPE:  # Else the last flush would fail again, with a traceback.

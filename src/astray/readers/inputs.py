@@ -58,6 +58,7 @@ def find_inputs(named: Inputs, options: ReadOptions, ledger: Ledger, *, ordered:
         shown = ", ".join(str(name) for name in names) or "The input"
         why = "none matches --include" if ledger.left_out else "astray's own output is never read"
         raise InputError(f"{shown} holds no file to read ({why}).")
+    ledger.paths += {item.path: None for item in found.values() if item.path and not item.spool}
     return sorted(found.values(), key=_in_turn) if ordered else list(found.values())
 
 

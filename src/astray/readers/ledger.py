@@ -18,6 +18,8 @@ class Ledger:
     skip_bad: bool = False
     names: list[str] = field(default_factory=list)
     """The first few files that were read."""
+    paths: list[str] = field(default_factory=list, repr=False)
+    """Where all the files lie, so that no output takes their place."""
     formats: dict[str, int] = field(default_factory=dict)
     """The number of files read in each format."""
     records: int = 0
@@ -89,6 +91,7 @@ class Ledger:
         for text in other.notes:
             self.note(text)
         self.names = (self.names + other.names)[:MOST_NAMES]
+        self.paths += other.paths
         self.span(other.start, other.end)
         self.records += other.records
         self.skipped += other.skipped

@@ -1,6 +1,6 @@
 """A baseline: what is usual, as counts. It can be saved, and merged with others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,7 +40,9 @@ class Baseline:
 
     def save(self, path: Place) -> None:
         """Write the baseline to one file, atomically."""
-        FORMAT.save((self.provenance, codec.encode(self.counts)), path)
+        ledger = self.provenance.ledger
+        stored = replace(self.provenance, ledger=replace(ledger, paths=[]))
+        FORMAT.save((stored, codec.encode(self.counts)), path, ledger.paths)
 
     def __repr__(self) -> str:
         return f"Baseline({self.provenance.ledger.records:,} routes, detector {self.provenance.detector})"

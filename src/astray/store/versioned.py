@@ -1,5 +1,6 @@
 """The envelope of every stored file: a line with its sort, version and checksum, then MessagePack."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -37,10 +38,10 @@ class StoredFormat:
         with path.open("rb") as file:
             return file.read(len(self.magic)) == self.magic
 
-    def save(self, value: Any, path: Place) -> None:
+    def save(self, value: Any, path: Place, inputs: Iterable[str] = ()) -> None:
         """Write the file, atomically."""
         body = codec.encode(value)
-        with new_file(path) as fresh, fresh.open("wb") as file:
+        with new_file(path, inputs) as fresh, fresh.open("wb") as file:
             file.writelines([self.magic, b"%d %08x\n" % (self.version, crc32(body)), body])
 
     def load(self, path: Place, kind: type[Value]) -> Value:

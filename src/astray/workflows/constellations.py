@@ -60,7 +60,7 @@ class Constellations(Findings):
     def write(self, folder: Place = DEFAULT_FOLDER) -> Path:
         """Write the output files, in place of those of an earlier run, and give the folder."""
         tables = {"constellations": self.sets, "ranking": self.ranking}
-        with new_folder(folder) as fresh:
+        with new_folder(folder, self.ledger.paths) as fresh:
             for name, frame in (tables | ({} if self.target is None else {"rules": self.rules})).items():
                 write_csv(_flat(frame), fresh / f"{name}.csv")
             (fresh / "report.html").write_text(constellations_page(self), "utf-8")

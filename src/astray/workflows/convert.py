@@ -40,7 +40,7 @@ def convert(
     table = pl.concat([batch.kept.lazy() for batch in batches]).drop("file", "record")
     used = table.select(pl.exclude(_ALWAYS).count()).collect(engine="streaming").row(0, named=True)
     table = table.select(*_ALWAYS, *(name for name, count in used.items() if count))
-    with new_file(output) as fresh:
+    with new_file(output, ledger.paths) as fresh:
         if suffix == ".csv":
             write_csv(table, fresh)
         else:

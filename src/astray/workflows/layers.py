@@ -37,8 +37,13 @@ class Reduction(Hierarchy):
 
     graphs: dict[str, Graph]
     method: str
-    reading: list[str]
+    ledger: Ledger
     """How the input was read."""
+
+    @property
+    def reading(self) -> list[str]:
+        """The account of the files in a few lines; none if graphs were given."""
+        return self.ledger.describe("edges") if self.ledger.records else []
 
     @property
     def layers(self) -> pl.DataFrame:
@@ -76,7 +81,7 @@ class Reduction(Hierarchy):
         first, second = np.triu_indices(len(self.names), 1)
         names = pl.Series(self.names)
         pairs = {"first": names[first], "second": names[second], "distance": self.distances[first, second]}
-        with new_folder(folder) as fresh:
+        with new_folder(folder, self.ledger.paths) as fresh:
             write_csv(self.steps, fresh / "merges.csv")
             write_csv(self.layers, fresh / "layers.csv")
             write_csv(pl.DataFrame(pairs), fresh / "distances.csv")
@@ -120,9 +125,7 @@ def reduce_layers(
     if ledger and ledger.skipped:
         warn(f"Skipped as damaged: {ledger.skipped:,}; the first: {ledger.skipped_examples[0]}")
     hierarchy = cluster_layers(graphs, method, tolerance, random_state)
-    return Reduction(
-        **vars(hierarchy), graphs=graphs, method=method, reading=ledger.describe("edges") if ledger else []
-    )
+    return Reduction(**vars(hierarchy), graphs=graphs, method=method, ledger=ledger or Ledger())
 
 
 def _named_layers(layers: Any, options: ReadOptions) -> tuple[dict[str, Any], Ledger | None]:

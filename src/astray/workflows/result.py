@@ -26,7 +26,8 @@ class Changes(Findings):
 
     def write(self, folder: Place = DEFAULT_FOLDER) -> Path:
         """Write the output files, in place of those of an earlier run, and give the folder."""
-        with new_folder(folder) as fresh:
+        ledgers = filter(None, (self.ledger, self.baseline_ledger))
+        with new_folder(folder, [path for ledger in ledgers for path in ledger.paths]) as fresh:
             self.write_files(fresh)
         return Path(folder)
 
