@@ -184,6 +184,14 @@ def test_a_stray_date_does_not_swamp_the_timeline(result):
     assert any("stray" in line for line in with_stray.ledger.describe("routes"))
 
 
+@pytest.mark.parametrize("covered", [slice(580, None), slice(-580)])
+def test_a_window_of_sets_that_is_covered_in_part_is_not_flagged(covered):
+    members = np.random.default_rng(0).integers(40, size=(12_000, 2))
+    times = [HALF + timedelta(seconds=6 * n) for n in range(len(members))]
+    sets = astray.Routes.from_hops(members.tolist(), time=times, kind=["set"] * len(times))
+    assert not astray.scan(sets[covered], window="1h").timeline["flagged"].any()
+
+
 def test_bgp_and_traces_do_not_mix():
     bgp = astray.Routes.from_columns({"hops": ["1 2"], "target": ["192.0.2.0/24"]}, kind="announce")
     with pytest.raises(astray.InputError, match="mixes BGP"):

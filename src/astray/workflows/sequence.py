@@ -1,13 +1,14 @@
 """The parts of a scan that must see the routes in order of time: events, and the series of graphs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
 from astray.data.snapshot import Snapshot
-from astray.data.windows import check_count, moment, stray_limits
+from astray.data.windows import check_count, moment, partial_ends, stray_limits
 from astray.detect.detector import detector
 from astray.detect.event import Event
 from astray.detect.route_graphs import RouteGraphs
@@ -34,15 +35,23 @@ def route_snapshots(links: Sequence[Sorted], window: timedelta, ledger: Ledger) 
     sizes = pl.concat(table.sizes for table in links).group_by("value").sum().sort("value")
     if sizes.is_empty():
         return
-    due, last = map(moment, stray_limits(sizes["value"].to_physical().to_numpy(), sizes["len"].to_numpy()))
-    check_count((last - due) // window + 1, window)
-    if strays := int((~sizes["value"].is_between(due, last)).sum()):
+    first, last = map(
+        moment, partial_ends, stray_limits(sizes["value"].to_physical().to_numpy(), sizes["len"].to_numpy())
+    )
+    check_count((last - first) // window + 1, window)
+    if strays := int((~sizes["value"].is_between(first, last)).sum()):
         ledger.note(f"windows with stray dates, scored but left off the timeline: {strays:,}")
-    graphs = RouteGraphs(window)
+    graphs, due = RouteGraphs(window), first
     for frame in regroup(links, "window"):
         at = 0
         for count, start in frame["window"].rle().struct.unnest().iter_rows():
             while due <= start <= last:
-                yield graphs.step(due, frame.slice(at, count if due == start else 0))
+                snapshot = graphs.step(due, frame.slice(at, count if due == start else 0))
+                # Routes stay in force through a window that is covered in part. Sets do not.
+                if due in (first, last) and not snapshot.change:
+                    times = frame.filter(pl.col("window").is_between(first, last))["time"].sort()
+                    ends = partial_ends(times.to_physical().to_numpy(), window)
+                    snapshot = replace(snapshot, partial=ends[due == last])
+                yield snapshot
                 due += window
             at += count
