@@ -36,7 +36,7 @@ def route_snapshots(links: Sequence[Sorted], window: timedelta, ledger: Ledger) 
     if sizes.is_empty():
         return
     first, last = map(
-        moment, partial_ends, stray_limits(sizes["value"].to_physical().to_numpy(), sizes["len"].to_numpy())
+        moment, stray_limits(sizes["value"].to_physical().to_numpy(), sizes["len"].to_numpy())
     )
     check_count((last - first) // window + 1, window)
     if strays := int((~sizes["value"].is_between(first, last)).sum()):
