@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 import astray
-from astray.readers.route_table import WRITTEN_BY_ASTRAY
+from astray.readers.tabular.route_table import WRITTEN_BY_ASTRAY
 from benchmarks.harness import DATA, command, figure, seconds
 
 

@@ -13,7 +13,7 @@ import polars as pl
 import astray
 from astray.data.graph import Graph
 from astray.data.snapshot import Snapshot
-from astray.detect.route_graphs import RouteGraphs, reduce_routes
+from astray.detect.in_force.graphs import RouteGraphs, reduce_routes
 from astray.detect.topology import TopologyMonitor, follow
 from astray.simulate.graphs import power_law
 from benchmarks.harness import ASTRAY, DATA, command, figure, seconds, speedup

@@ -12,8 +12,8 @@ from ripe.atlas.sagan import Result
 
 from astray import read_routes
 from astray.readers.ip2as import read_ip2as
-from astray.readers.trace_text import lines
-from astray.readers.traces import HOP_OF
+from astray.readers.traceroutes.dialects import lines
+from astray.readers.traceroutes.traces import HOP_OF
 from benchmarks.harness import DATA, command, figure, seconds, speedup
 
 ONE_SHOT = DATA / "routes/atlas/one-shot-2022/results.jsonl.gz"

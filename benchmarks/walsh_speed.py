@@ -3,8 +3,8 @@
 import numpy as np
 
 from astray import LimitError, WalshDensity
-from astray.hypergraph.walsh_bits import pack, transform
-from astray.hypergraph.walsh_energy import Sample
+from astray.hypergraph.walsh.bits import pack, transform
+from astray.hypergraph.walsh.energy import Sample
 from benchmarks.harness import figure, seconds, speedup
 
 AMPLITUDE, PARITIES = 0.05, 4

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from astray import WalshDensity, read_routes
-from astray.hypergraph.walsh_plan import SCHEDULES
+from astray.hypergraph.walsh.plan import SCHEDULES
 from benchmarks.experiments.page import claims, table
 from benchmarks.harness import DATA
 

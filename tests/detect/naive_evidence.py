@@ -4,8 +4,7 @@ import math
 from collections import defaultdict
 from itertools import groupby
 
-from astray.detect import evidence_blocks as blocks
-from astray.detect import evidence_contexts as contexts
+from astray.detect.evidence import blocks, contexts
 
 
 def episodes(seen, active, routes, by_record=False):

@@ -7,7 +7,8 @@ import pytest
 
 import astray
 from astray.data.routes import SCHEMA, Routes
-from astray.detect import bgp, bgp_events
+from astray.detect import bgp
+from astray.detect.bgp import events as bgp_events
 from astray.simulate.bgp import KINDS, Internet, plant
 from astray.store import codec
 from tests.detect import bgp_naive

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 from astray.detect import fdr
-from astray.detect.calibration import SMOOTHING, Variants, calibrate
+from astray.detect.evidence.calibration import SMOOTHING, Variants, calibrate
 
 
 def ones(scores):

@@ -7,7 +7,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from astray.data.routes import Routes
-from astray.detect import evidence, evidence_company, evidence_contexts, evidence_model, evidence_walks, fdr
+from astray.detect import evidence, fdr
+from astray.detect.evidence import company as evidence_company
+from astray.detect.evidence import contexts as evidence_contexts
+from astray.detect.evidence import model as evidence_model
+from astray.detect.evidence import walks as evidence_walks
 from astray.simulate.campaigns import KINDS, Campaign, inject
 from astray.store import codec
 from tests.detect.variants import backups, shortest_paths

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from astray.data.routes import Routes
-from astray.detect.evidence_blocks import BY_RECORD, Span, episodes, moved, placed
-from astray.detect.evidence_contexts import look_up, tabulate
-from astray.detect.evidence_tokens import AGAIN, bounds, tokenise
+from astray.detect.evidence.blocks import BY_RECORD, Span, episodes, moved, placed
+from astray.detect.evidence.contexts import look_up, tabulate
+from astray.detect.evidence.tokens import AGAIN, bounds, tokenise
 from tests.detect import naive_evidence as naive
 
 BLOCKS = st.sets(st.integers(0, 62))

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from astray.data.routes import Routes
-from astray.detect import route_links
-from astray.detect.route_graphs import RouteGraphs, cadence, default_window, merge_cadences, reduce_routes
+from astray.detect.in_force import links as route_links
+from astray.detect.in_force.graphs import RouteGraphs, cadence, default_window, merge_cadences, reduce_routes
 from astray.detect.topology import follow
 from astray.errors import LimitError
 from astray.store.codec import decode, encode

@@ -10,7 +10,7 @@ import astray
 from astray.data.graph import Graph
 from astray.data.snapshot import Snapshot
 from astray.detect.topology import TIMELINE, TopologyMonitor, follow
-from astray.detect.topology_casebook import PATIENCE
+from astray.detect.topology.casebook import PATIENCE
 from astray.simulate.series import (
     as_changes,
     attacked,

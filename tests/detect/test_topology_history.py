@@ -6,10 +6,10 @@ from scipy import stats
 
 from astray.data.graph import Graph
 from astray.data.keys import join_keys
-from astray.detect.graph_steps import GraphSeries
 from astray.detect.key_table import KeyTable
-from astray.detect.topology_history import MEMORY, LinkHistory, NodeHistory
-from astray.detect.topology_odds import SHAPE, Yardstick, count_surprise, poisson_surprise
+from astray.detect.topology.history import MEMORY, LinkHistory, NodeHistory
+from astray.detect.topology.odds import SHAPE, Yardstick, count_surprise, poisson_surprise
+from astray.detect.topology.steps import GraphSeries
 from astray.simulate.series import hourly
 
 MATRIX = st.lists(st.sampled_from([0, 0, 1, 3]), min_size=16, max_size=16).map(

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 from astray import Routes
-from astray.hypergraph import constellation_search as search
-from astray.hypergraph.constellation_exact import fisher
-from astray.hypergraph.constellation_ranking import rank
-from astray.hypergraph.constellation_sets import strongest
-from astray.hypergraph.constellation_table import Table, tally
+from astray.hypergraph.constellations import search
+from astray.hypergraph.constellations.exact import fisher
+from astray.hypergraph.constellations.ranking import rank
+from astray.hypergraph.constellations.sets import strongest
+from astray.hypergraph.constellations.table import Table, tally
 
 
 def tangled(seed, rows=600, width=9):

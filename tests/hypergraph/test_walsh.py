@@ -14,9 +14,9 @@ from sklearn.utils import estimator_checks
 
 from astray import InputError, LimitError, Routes, WalshDensity
 from astray.hypergraph import walsh
-from astray.hypergraph.walsh_bits import pack
-from astray.hypergraph.walsh_energy import Sample
-from astray.hypergraph.walsh_plan import SCHEDULES, Thresholds
+from astray.hypergraph.walsh.bits import pack
+from astray.hypergraph.walsh.energy import Sample
+from astray.hypergraph.walsh.plan import SCHEDULES, Thresholds
 from tests.hypergraph import walsh_naive as naive
 
 seeds = st.integers(0, 10**6)

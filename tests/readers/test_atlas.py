@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 
 from astray.errors import AstrayError, InputError
-from astray.readers import traces
 from astray.readers.routes import read_routes
+from astray.readers.traceroutes import traces
 from tests.readers.tracing import hops, mangled, rows, source
 
 STAR = {"x": "*"}

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from astray import Graph, InputError, read_graph
-from astray.readers.graphs import read_graphs
 from astray.readers.input import Input
-from astray.readers.plain_edges import plain_graph, plain_pairs
+from astray.readers.networks.graphs import read_graphs
+from astray.readers.networks.plain_edges import plain_graph, plain_pairs
 
 
 def links(graph):

@@ -10,8 +10,8 @@ import scipy.io
 import scipy.sparse as sp
 
 from astray import AstrayError, Graph, InputError, LimitError, read_graph
-from astray.readers.graph_formats import recognise
 from astray.readers.input import Input
+from astray.readers.networks.graph_formats import recognise
 from astray.readers.options import ReadOptions
 
 NAMES = ["Zoë", "a & b", "007", "x,y", "alone"]

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 
 from astray import InputError
-from astray.readers import mrt
+from astray.readers.bgp import mrt
 from tests.readers.bgp_reading import EDITS, ROUTE, read, read_mangled, routes
 from tests.readers.mrt_writer import (
     PEER,

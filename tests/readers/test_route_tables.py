@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from astray import InputError, Routes, read_routes
 from astray.data.routes import SCHEMA
 from astray.readers.input import Input
-from astray.readers.route_table import WRITTEN_BY_ASTRAY
+from astray.readers.tabular.route_table import WRITTEN_BY_ASTRAY
 from astray.store.tables import write_csv
 
 NOON = datetime(2024, 1, 13, 12, tzinfo=UTC)

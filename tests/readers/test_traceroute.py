@@ -10,11 +10,11 @@ from hypothesis import given
 
 from astray.data.addresses import canonical
 from astray.errors import AstrayError, InputError
-from astray.readers import traceroute
 from astray.readers.input import Input
 from astray.readers.routes import read_routes
-from astray.readers.trace_text import transcript
-from astray.readers.trace_text.lines import parse_line, parse_lines
+from astray.readers.traceroutes import text as traceroute
+from astray.readers.traceroutes.dialects import transcript
+from astray.readers.traceroutes.dialects.lines import parse_line, parse_lines
 from tests.readers.tracing import hops, mangled, rows, source
 
 LINUX = """traceroute to example.org (192.0.2.9), 30 hops max, 60 byte packets

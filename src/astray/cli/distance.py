@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """Print the distance between two graphs."""
-    from astray.readers.graphs import read_graphs
+    from astray.readers.networks.graphs import read_graphs
     from astray.spectral.distance import distance
 
     tolerance = checked_tolerance(arguments.tolerance, DISTANCE_TOLERANCE)

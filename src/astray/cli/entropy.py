@@ -11,7 +11,7 @@ from astray.progress import notice
 from astray.spectral.methods import ENTROPY_METHODS, ENTROPY_TOLERANCE, checked_tolerance
 
 if TYPE_CHECKING:
-    from astray.readers.graphs import GraphSource
+    from astray.readers.networks.graphs import GraphSource
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def add_method(parser: ArgumentParser, methods: Sequence[str], unit: str) -> Non
 
 def run(arguments: Namespace) -> int:
     """Print the entropy of each graph."""
-    from astray.readers.graphs import read_graphs
+    from astray.readers.networks.graphs import read_graphs
     from astray.spectral.entropy import entropy
 
     tolerance = checked_tolerance(arguments.tolerance, ENTROPY_TOLERANCE)

@@ -10,7 +10,7 @@ from astray.arrays import Ints
 from astray.data.paths import Paths
 from astray.data.routes import Routes
 from astray.detect import route_events, sample
-from astray.detect.evidence_tokens import lists
+from astray.detect.evidence.tokens import lists
 from astray.hypergraph.annotations import Annotations, annotate
 from astray.hypergraph.mixture import LEAVE_ONE_OUT_PASSES, entry_shares, fit_mixture, score_rows
 from astray.hypergraph.model import Mixture, Scores

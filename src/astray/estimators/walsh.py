@@ -17,9 +17,9 @@ from astray.errors import InputError
 from astray.estimators.base import BinaryEstimator, number, row_weights
 from astray.hypergraph.rows import binary_matrix, find
 from astray.hypergraph.walsh import BUDGET, search
-from astray.hypergraph.walsh_bits import check_width, pack
-from astray.hypergraph.walsh_energy import Sample
-from astray.hypergraph.walsh_plan import Thresholds
+from astray.hypergraph.walsh.bits import check_width, pack
+from astray.hypergraph.walsh.energy import Sample
+from astray.hypergraph.walsh.plan import Thresholds
 
 
 class WalshDensity(DensityMixin, BinaryEstimator):  # type: ignore[misc]

@@ -37,18 +37,18 @@ class RouteFormat:
 
 # In the order in which they are tried: a table is what remains.
 FORMATS = {
-    "mrt": RouteFormat("mrt", "bgp", slow=True),
-    "warts": RouteFormat("warts", "scamper", slow=True),
-    "atlas": RouteFormat("atlas", "atlas", slow=True),
-    "scamper": RouteFormat("scamper", "scamper", slow=True),
-    "ris-live": RouteFormat("ris_live", "bgp", slow=True),
-    "ripestat": RouteFormat("ripestat", "bgp", slow=True),
-    "bgpdump": RouteFormat("bgpdump", "bgp"),
-    "mtr": RouteFormat("mtr", "traceroute", slow=True),
-    "traceroute": RouteFormat("traceroute", "traceroute", slow=True),
-    "table": RouteFormat("route_table", "table"),
-    "matrix": RouteFormat("binary_table", "matrix"),
-    "sets": RouteFormat("sets", "sets"),
+    "mrt": RouteFormat("bgp.mrt", "bgp", slow=True),
+    "warts": RouteFormat("traceroutes.warts", "scamper", slow=True),
+    "atlas": RouteFormat("traceroutes.atlas", "atlas", slow=True),
+    "scamper": RouteFormat("traceroutes.scamper", "scamper", slow=True),
+    "ris-live": RouteFormat("bgp.ris_live", "bgp", slow=True),
+    "ripestat": RouteFormat("bgp.ripestat", "bgp", slow=True),
+    "bgpdump": RouteFormat("bgp.bgpdump", "bgp"),
+    "mtr": RouteFormat("traceroutes.mtr", "traceroute", slow=True),
+    "traceroute": RouteFormat("traceroutes.text", "traceroute", slow=True),
+    "table": RouteFormat("tabular.route_table", "table"),
+    "matrix": RouteFormat("tabular.binary_table", "matrix"),
+    "sets": RouteFormat("tabular.sets", "sets"),
 }
 
 

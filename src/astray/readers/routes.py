@@ -70,7 +70,7 @@ class RouteSource:
                 weak=("matrix", "sets"),
             )
         except InputError:
-            from astray.readers.edges import refuse_edge_lists
+            from astray.readers.networks.edges import refuse_edge_lists
 
             refuse_edge_lists([item for item in found if not recognise(item, options)])
             raise

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from astray.detect.detector import detector
-from astray.detect.route_graphs import cadence, default_window, merge_cadences
+from astray.detect.in_force.graphs import cadence, default_window, merge_cadences
 from astray.errors import InputError
 from astray.readers.ledger import Ledger
 from astray.readers.options import ReadOptions

@@ -13,7 +13,7 @@ from astray.progress import track
 from astray.readers.inputs import is_path
 from astray.readers.ledger import Ledger
 from astray.readers.lists import Listed
-from astray.readers.snapshots import read_snapshots
+from astray.readers.networks.snapshots import read_snapshots
 from astray.workflows.result import Changes, known_events, shown
 
 

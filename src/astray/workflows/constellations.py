@@ -17,10 +17,10 @@ from astray.data.addresses import canonical
 from astray.data.hops import escape_all
 from astray.data.paths import Paths
 from astray.errors import InputError
-from astray.hypergraph.constellation_ranking import Pick, rank
-from astray.hypergraph.constellation_rules import Rule, find_rules
-from astray.hypergraph.constellation_sets import HIGHEST_ORDER, Interaction, strongest
-from astray.hypergraph.constellation_table import Table, tally
+from astray.hypergraph.constellations.ranking import Pick, rank
+from astray.hypergraph.constellations.rules import Rule, find_rules
+from astray.hypergraph.constellations.sets import HIGHEST_ORDER, Interaction, strongest
+from astray.hypergraph.constellations.table import Table, tally
 from astray.progress import notice
 from astray.readers.lists import Listed
 from astray.readers.options import ReadOptions

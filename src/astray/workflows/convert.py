@@ -9,7 +9,7 @@ from astray.errors import InputError
 from astray.readers.ledger import Ledger
 from astray.readers.lists import Listed
 from astray.readers.options import ReadOptions
-from astray.readers.route_table import WRITTEN_BY_ASTRAY
+from astray.readers.tabular.route_table import WRITTEN_BY_ASTRAY
 from astray.store.folder import Place, new_file
 from astray.store.tables import write_csv
 from astray.workflows.arrivals import arriving

@@ -17,8 +17,8 @@ from astray.data.snapshot import Snapshot
 from astray.errors import InputError
 from astray.progress import warn
 from astray.readers.input import Input
-from astray.readers.layers import read_layers
 from astray.readers.ledger import Ledger
+from astray.readers.networks.layers import read_layers
 from astray.readers.options import ReadOptions
 from astray.report.layers import layers_figure, layers_page, layers_summary, verdict
 from astray.report.page import to_plotly

@@ -9,7 +9,7 @@ import polars as pl
 from astray.data.routes import SCHEMA, Routes
 from astray.detect import fdr
 from astray.detect.detector import detector
-from astray.detect.route_graphs import reduce_routes
+from astray.detect.in_force.graphs import reduce_routes
 from astray.workflows.scratch import Kept, Scratch, Sorted
 
 TOP = 10

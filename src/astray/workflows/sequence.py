@@ -11,7 +11,7 @@ from astray.data.snapshot import Snapshot
 from astray.data.windows import check_count, moment, partial_ends, stray_limits
 from astray.detect.detector import detector
 from astray.detect.event import Event
-from astray.detect.route_graphs import RouteGraphs
+from astray.detect.in_force.graphs import RouteGraphs
 from astray.readers.ledger import Ledger
 from astray.workflows.scratch import Sorted, regroup
 
@@ -35,9 +35,7 @@ def route_snapshots(links: Sequence[Sorted], window: timedelta, ledger: Ledger) 
     sizes = pl.concat(table.sizes for table in links).group_by("value").sum().sort("value")
     if sizes.is_empty():
         return
-    first, last = map(
-        moment, stray_limits(sizes["value"].to_physical().to_numpy(), sizes["len"].to_numpy())
-    )
+    first, last = map(moment, stray_limits(sizes["value"].to_physical().to_numpy(), sizes["len"].to_numpy()))
     check_count((last - first) // window + 1, window)
     if strays := int((~sizes["value"].is_between(first, last)).sum()):
         ledger.note(f"windows with stray dates, scored but left off the timeline: {strays:,}")

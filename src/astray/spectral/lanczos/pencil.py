@@ -14,7 +14,7 @@ from astray.data.graph import Graph
 from astray.kernels import even_slices, in_threads, row_slices, vector_kernel
 from astray.spectral.lanczos.lanes import LANES, load, splat, store, zero_block
 from astray.spectral.laplacian import Laplacian
-from astray.spectral.online.slots import prefetch
+from astray.spectral.prefetch import prefetch
 
 _AHEAD = 24
 Pair = tuple[Floats, Floats]

@@ -10,7 +10,8 @@ import numpy as np
 
 from astray.arrays import Array, Floats, Ints
 from astray.kernels import kernel
-from astray.spectral.online.slots import AHEAD, RECORD, USED, Table, at, claim, prefetch
+from astray.spectral.online.slots import AHEAD, RECORD, USED, Table, at, claim
+from astray.spectral.prefetch import prefetch
 
 # The rows of `sums`. `TRACE` is the method's value of tr φ(L).
 VOLUME, SQUARES, TRACE = range(3)

@@ -9,7 +9,8 @@ import numpy as np
 from astray.arrays import Array, Floats, Ints
 from astray.kernels import kernel
 from astray.spectral.online.batch import TRACE, replace_term, two_sum
-from astray.spectral.online.slots import FREE, UNCLAIMED, prefetch
+from astray.spectral.online.slots import FREE, UNCLAIMED
+from astray.spectral.prefetch import prefetch
 from astray.spectral.terms import edge_term
 
 ENTRY = np.dtype([("slot", "i4"), ("weight", "f8")])

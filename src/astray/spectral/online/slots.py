@@ -4,17 +4,13 @@ The tracker keeps its nodes in one and its edges in another. A batch first claim
 their records, and then stores the copies or gives the claims up: so a batch can be refused whole.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from astray.arrays import Array, Ints
 from astray.data.keys import mix
 from astray.errors import LimitError
 from astray.kernels import kernel
+from astray.spectral.prefetch import prefetch
 
 # The sum is `high + low`. `tally` is a node's number of edges, or the total size of an edge's changes: where
 # it is 0 the key has left. `place` is the record's place in the batch that has claimed it.
@@ -84,23 +80,6 @@ def spare(table: Table) -> Ints:
 def used(table: Table) -> Array:
     """The records of all slots that were ever given out. Those that are not live have a tally of 0."""
     return table[0][: table[2][USED]]
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(context: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]`, to its last byte, into the cache. No index makes it fail."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        pointer, size = ir.IntType(8).as_pointer(), context.get_abi_sizeof(data.type.pointee)
-        first = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
-        flags = [ir.Constant(ir.IntType(32), flag) for flag in (0, 3, 1)]  # Read, keep close, data.
-        kind = ir.FunctionType(ir.VoidType(), [pointer, *(flag.type for flag in flags)])
-        load = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        for offset in (0, size - 1) if size > 8 else (0,):
-            builder.call(load, [builder.gep(first, [ir.Constant(ir.IntType(64), offset)]), *flags])
-
-    return types.void(array, types.intp), generate
 
 
 @kernel

@@ -15,12 +15,12 @@ from astray.data.snapshot import Snapshot
 from astray.data.windows import EPOCH, MICROSECOND
 from astray.detect.detector import detector as find_detector
 from astray.detect.event import Event
-from astray.detect.route_graphs import RouteGraphs, reduce_routes
+from astray.detect.in_force.graphs import RouteGraphs, reduce_routes
 from astray.detect.topology import TopologyMonitor
 from astray.detect.trailing import Trailing
-from astray.readers.edges import Edges
+from astray.readers.networks.edges import Edges
+from astray.readers.networks.snapshots import window_snapshot
 from astray.readers.options import ReadOptions
-from astray.readers.snapshots import window_snapshot
 from astray.store import codec
 from astray.workflows.scoring import with_reasons
 from astray.workflows.watching.clock import Clock

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from astray.errors import InputError
-from astray.readers.edges import edge_table, read_edges
 from astray.readers.input import HEAD, Input
 from astray.readers.ledger import Ledger
+from astray.readers.networks.edges import edge_table, read_edges
 from astray.readers.options import ReadOptions
 from astray.readers.route_formats import reader, recognise
 

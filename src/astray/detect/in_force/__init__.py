@@ -1,0 +1,1 @@
+"""The routes in force, and the series of graphs that they make."""

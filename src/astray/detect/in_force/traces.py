@@ -1,0 +1,99 @@
+"""The links in force on each traced route, through load balancing and uneven measurement."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from astray.arrays import Floats, Ints, Mask
+from astray.data.keys import intern, join_keys
+from astray.data.paths import Paths
+from astray.detect.in_force.links import EXCUSED, LinksInForce, PathLinks
+from astray.detect.key_table import KeyTable
+
+CHANCE = 0.001
+"""A link leaves a route once a run of traces without it is less likely than this."""
+MEMORY = 256
+"""The number of traces of a route after which an absent link is forgotten."""
+RECENT = 64
+"""The number of its windows over which it is counted how often a route moves."""
+
+
+def _routes() -> KeyTable:
+    return KeyTable.of(windows="f4", moves="f4", seen="i8", gap="i8")
+
+
+def _uses() -> KeyTable:
+    return KeyTable.of(route="i4", link="u8", hits="f4", misses="f4", run="f4", held="?")
+
+
+@dataclass(eq=False)
+class TracesInForce:
+    """For each route and each link it has used: how often the link was on it, and for how long it was not.
+
+    A link that was always there leaves at its first absence. One that comes and goes, as a branch of a load
+    balancer or a link of a hop that is often silent does, stays through the absences that are usual for it.
+    """
+
+    routes: KeyTable = field(default_factory=_routes)
+    uses: KeyTable = field(default_factory=_uses)
+
+    def measure(self, rows: pl.DataFrame, step: int, links: LinksInForce) -> None:
+        """Take in a window's traces. Routes that it does not hold stay as they were."""
+        found = PathLinks.of(Paths.of(rows["hops"], rows["scope"]))
+        links.register(found)
+        route_keys, counts = rows["route"].to_numpy(writable=True), rows["count"].to_numpy()
+        route = self.routes.rows(route_keys)
+        row, link = found.of_routes()
+        use = self.uses.rows(join_keys(route_keys[row], found.keys[link]))
+        self.uses["route"][use], self.uses["link"][use] = route[row], found.keys[link]
+
+        traces = np.bincount(route, counts, self.routes.size)
+        tried = traces[self.uses["route"]]
+        active = np.flatnonzero(tried)
+        hits = np.minimum(np.bincount(use, counts[row], self.uses.size)[active], tried[active])
+        held = self._observe(active, hits, tried[active] - hits)
+        self._settle(active, held, np.flatnonzero(traces), step, links)
+
+    def _observe(self, active: Ints, hits: Ints, misses: Ints) -> Mask:
+        """Count the traces with and without these links, and say which of them are in force."""
+        uses, present = self.uses, hits > 0
+        run = uses["run"][active] + misses
+        uses["hits"][active] = with_it = uses["hits"][active] + hits
+        uses["misses"][active] = without = uses["misses"][active] + np.where(present, run, 0)
+        uses["run"][active] = run = np.where(present, 0, run)
+        return np.asarray((without / (with_it + without)) ** run > CHANCE)
+
+    def _settle(self, active: Ints, held: Mask, measured: Ints, step: int, links: LinksInForce) -> None:
+        """Pass on the links that joined or left a route, each as surprising as a move of that route is."""
+        uses, routes = self.uses, self.routes
+        moved = held != uses["held"][active]
+        uses["held"][active] = held
+        route = uses["route"][active[moved]]
+        links.hold(uses["link"][active[moved]], np.where(held[moved], 1, -1), self._surprises(active[moved]))
+        known = routes["windows"][measured] > 0
+        routes["moves"][route[routes["windows"][route] > 0]] += 1
+        routes["windows"][measured] += 1
+        for name in "moves", "windows":
+            routes[name][measured] *= 1 - 1 / RECENT
+        gaps = np.where(known, step - routes["seen"][measured], 0)
+        routes["gap"][measured], routes["seen"][measured] = np.maximum(gaps, routes["gap"][measured]), step
+
+    def _surprises(self, moved: Ints) -> Floats:
+        """How rare a move of each link's route is; rarer where several routes find the same new link."""
+        uses, routes = self.uses, self.routes
+        route, new = uses["route"][moved], uses["held"][moved] & (uses["misses"][moved] == 0)
+        link = intern(uses["link"][moved])[0]
+        finders = np.where(new, np.bincount(link, new)[link], 1)
+        return np.asarray(np.log1p(routes["windows"][route]) - np.log1p(routes["moves"][route]) / finders)
+
+    def expire(self, step: int, horizon: int, links: LinksInForce) -> None:
+        """Drop the routes not traced for `horizon` windows more than is usual for them."""
+        routes, uses = self.routes, self.uses
+        fresh = step - routes["seen"] <= horizon + 3 * routes["gap"]
+        stale = ~fresh[uses["route"]]
+        gone = uses["link"][stale & uses["held"]]
+        links.hold(gone, np.full(len(gone), -1), np.full(len(gone), EXCUSED))
+        uses.keep(~stale & (uses["held"] | (uses["run"] < MEMORY)))
+        uses["route"][:] = (np.cumsum(fresh) - 1)[uses["route"]]
+        routes.keep(fresh)

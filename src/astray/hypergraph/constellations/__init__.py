@@ -1,0 +1,1 @@
+"""Sets of routers that interact, and those that predict the others."""

@@ -1,0 +1,1 @@
+"""Readers of BGP dumps and updates."""

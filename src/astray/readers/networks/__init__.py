@@ -1,0 +1,1 @@
+"""Readers of graphs, of series of them and of layers."""

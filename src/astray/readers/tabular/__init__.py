@@ -1,0 +1,1 @@
+"""Delimited text and Parquet, and the routes and sets that they hold."""
