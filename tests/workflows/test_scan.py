@@ -7,7 +7,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import astray
+from astray.detect.in_force import cadence
 from astray.readers import routes as route_source
+from astray.simulate.campaigns import Campaign
 from astray.workflows import scratch
 from tests.workflows.campaign import DETOUR, HALF, atlas_lines, campaign, detours, halves, table_lines, write
 
@@ -45,6 +47,18 @@ def test_batches_and_spilling_to_disk_change_nothing(result, monkeypatch):
     monkeypatch.setattr(scratch, "IN_MEMORY", 0)
     monkeypatch.setattr(scratch, "ROWS_AT_ONCE", 700)
     assert_same(astray.scan(campaign()[at : at + 450] for at in range(0, len(campaign()), 450)), result)
+
+
+def test_the_timeline_of_very_many_pairs_follows_a_stated_share_of_them(monkeypatch):
+    routes = Campaign(sources=40, targets=40, rounds=4, networks=400).routes()
+    whole = astray.scan(routes)
+    monkeypatch.setattr(cadence, "MOST_FOLLOWED", 300)
+    thinned = astray.scan(routes)
+    assert whole.ledger.notes == []
+    assert thinned.ledger.notes == ["the timeline follows 1 in 8 of the traced pairs"]
+    assert 0 < thinned.timeline["edges"].max() < whole.timeline["edges"].max() / 2
+    assert thinned.routes["score"].equals(whole.routes["score"])
+    assert_same(astray.scan(routes[at : at + 900] for at in range(0, len(routes), 900)), thinned)
 
 
 def test_the_order_of_the_input_does_not_change_the_events(result):

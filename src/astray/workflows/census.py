@@ -18,28 +18,27 @@ from astray.workflows.intake import MIXED, Batch, Intake
 from astray.workflows.runner import Runner
 from astray.workflows.view import View
 
-_FAN_IN = 8
+_FEW_PARTS = 4
+_SHARE_WAITING = 8
 
 
 class Pile:
-    """Merges parts as they come, like with like, so that each is merged a logarithmic number of times."""
+    """Merges parts as they come. Few wait, to spare memory, but more as the total grows, to spare work."""
 
     def __init__(self, merge: Callable[[Sequence[Any]], Any]) -> None:
         self._merge = merge
-        self._levels: list[list[Any]] = []
+        self._parts: list[Any] = []
+        self._added = 0
 
-    def add(self, part: Any, level: int = 0) -> None:
-        if level == len(self._levels):
-            self._levels.append([])
-        self._levels[level].append(part)
-        if len(self._levels[level]) == _FAN_IN:
-            full, self._levels[level] = self._levels[level], []
-            self.add(self._merge(full), level + 1)
+    def add(self, part: Any) -> None:
+        self._parts.append(part)
+        self._added += 1
+        if len(self._parts) > max(_FEW_PARTS, self._added // _SHARE_WAITING):
+            self._parts = [self._merge(self._parts)]
 
     def total(self) -> Any:
         """Everything merged, or None if nothing came."""
-        parts = [part for level in reversed(self._levels) for part in level]
-        self._levels = []
+        parts, self._parts, self._added = self._parts, [], 0
         return self._merge(parts) if len(parts) > 1 else next(iter(parts), None)
 
 
@@ -53,8 +52,15 @@ class Census:
     counts: Any = None
     window: timedelta | None = None
     """The default window of the routes that are not `past`."""
+    one_in: int = 1
+    """The topology follows one in this many traced routes."""
     batches: list[Batch] = field(default_factory=list)
     past: Ledger = field(default_factory=Ledger)
+
+    def take_counts(self) -> Any:
+        """The counts, which are the caller's to free."""
+        counts, self.counts = self.counts, None
+        return counts
 
 
 def take_census(
@@ -95,7 +101,8 @@ def take_census(
         else:
             runner.scratch.discard(batch.kept)
     census.counts, rhythm = counts.total(), cadences.total()
-    census.window = None if rhythm is None else default_window(rhythm)
+    if rhythm is not None:
+        census.window, census.one_in = default_window(rhythm), 1 if census.bgp else rhythm.one_in
     return census
 
 

@@ -9,12 +9,14 @@ import polars as pl
 from astray.data.routes import Routes
 from astray.errors import InputError
 from astray.readers.ledger import Ledger
-from astray.readers.route_formats import BATCH
 from astray.readers.routes import Part, account
 from astray.workflows.scratch import Kept, Scratch
 from astray.workflows.view import IS_BGP, View
 
 MIXED = "The input mixes BGP with traceroutes or sets. Give each kind its own run."
+MOST_TRACES = 150_000
+MOST_UPDATES = 1_000_000
+"""The routes in a batch. Scoring a trace takes several times the memory that an AS path does."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,9 @@ class Intake:
     def take(self, batches: Iterable[Routes]) -> Iterator[Batch]:
         """Put these batches by, none of them too large."""
         for whole in batches:
-            for at in range(0, len(whole), 2 * BATCH):
-                batch = self.view.apply(whole if len(whole) <= 2 * BATCH else whole[at : at + 2 * BATCH])
+            most = MOST_UPDATES if len(whole) > MOST_TRACES and is_bgp(whole) else MOST_TRACES
+            for at in range(0, len(whole), most):
+                batch = self.view.apply(whole if len(whole) <= most else whole[at : at + most])
                 for past, routes in self._split(batch):
                     if len(routes):
                         ledger = Ledger()

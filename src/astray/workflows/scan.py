@@ -69,10 +69,15 @@ def scan(
     with runner_for(client, scratch) as runner:
         census, model, past = _learn(routes, given, until, options, runner, view, detector)
         step = (step or census.window) if census.ledger.start else None
-        job = scoring.Job(census.detector, past is None, fdr, step, runner.scratch, runner.remote)
+        job = scoring.Job(
+            census.detector, past is None, fdr, step, census.one_in, runner.scratch, runner.remote
+        )
         judged, links, route_findings = _judge(census, job, model, runner)
         found, marks = route_events([batch.flagged for batch in judged], census.detector, model)
+        del model
         if step:
+            if census.one_in > 1:
+                census.ledger.notes.append(f"the timeline follows 1 in {census.one_in} of the traced pairs")
             snapshots = route_snapshots(links, step, census.ledger)
             timeline, changed = follow(track(snapshots, "Comparing windows"), method=method)
             found += changed
@@ -131,7 +136,7 @@ def _learn(
         census.ledger = replace(census.ledger, records=0, start=None, end=None)
         for batch in census.batches:
             census.ledger.add(batch.ledger)
-    model, census.counts = find_detector(census.detector).fit(census.counts), None
+    model = find_detector(census.detector).fit(census.take_counts())
     return census, model, None if until is None else census.past
 
 

@@ -26,6 +26,7 @@ class Job:
     fitted: bool
     fdr: float
     window: timedelta | None
+    one_in: int
     scratch: Scratch
     parquet: bool
 
@@ -48,7 +49,9 @@ def score(routes: Kept, job: Job, model: Any) -> tuple[Scored, fdr.Tally, Sorted
     """The batch's scores, their tally, and what it adds to the topology."""
     batch = routes.routes()
     scores = detector(job.detector).score(model, batch, fitted=job.fitted)
-    links = Sorted.keep(reduce_routes(batch, job.window), "window", job.scratch) if job.window else None
+    links = None
+    if job.window:
+        links = Sorted.keep(reduce_routes(batch, job.window, job.one_in), "window", job.scratch)
     return Scored(routes, job.scratch.keep(scores)), fdr.tally(scores), links
 
 

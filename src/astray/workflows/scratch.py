@@ -17,8 +17,8 @@ from astray.data.routes import Routes
 from astray.errors import InputError
 from astray.store.folder import Place
 
-IN_MEMORY = 400 << 20
-ROWS_AT_ONCE = 2_000_000
+IN_MEMORY = 250 << 20
+ROWS_AT_ONCE = 1_000_000
 _VIEW_BYTES = 16
 
 

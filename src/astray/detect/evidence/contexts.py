@@ -64,10 +64,15 @@ def tabulate(indptr: Ints, contexts: Ints, items: Ints, routes: Floats, blocks: 
     """
     size, kinds = (int(codes.max(initial=-1)) + 1 for codes in (contexts, items))
     # Room for the worst case. Pages that are never written take no memory.
-    slots = [np.empty(len(items) * 4 // 3 + size, kind) for kind in (np.int32, np.float32, np.uint8)]
+    room = len(items) * 4 // 3 + size
+    slots: tuple[Array, Array, Array] = (
+        np.empty(room, np.int32),
+        np.empty(room, np.float32),
+        np.empty(room, np.uint8),
+    )
     starts, margins = np.zeros(size + 1, np.int64), [np.zeros((size, 3)), np.zeros((kinds, 3))]
     for low, high in pairwise(np.linspace(0, size, len(items) // ENTRIES_AT_ONCE + 2).astype(int).tolist()):
-        part = starts[low:], *slots, margins[0][low:high], margins[1]
+        part: tuple[Array, ...] = starts[low:], *slots, margins[0][low:high], margins[1]
         _fill(*_grouped(indptr, contexts, items, low, high - low), routes, blocks, *part)
     used = (column[: starts[-1]] for column in slots)
     return Contexts(starts, *used, *(margin.astype(np.float32) for margin in margins))
@@ -114,9 +119,9 @@ def _grouped(indptr: Ints, contexts: Ints, items: Ints, low: int, size: int) -> 
 
 
 @kernel
-def _slot(items: Ints, start: int, stop: int, item: int) -> int:
+def _slot(items: Ints, start: int, stop: int, item: np.int64) -> int:
     """The slot that holds the item, or the empty one where it would be."""
-    slot = start + (((item * 0x9E3779B1) & 0xFFFFFFFF) * (stop - start) >> 32)
+    slot: int = start + ((int(item) * 0x9E3779B1 & 0xFFFFFFFF) * (stop - start) >> 32)
     while items[slot] >= 0 and items[slot] != item:
         slot = slot + 1 if slot + 1 < stop else start
     return slot

@@ -42,7 +42,7 @@ class Counts:
         """When each path was seen: by time, or by record where there are no times at all."""
         if self.spans["time"]:
             return self.paths["time"].to_numpy(writable=True)
-        return self.paths["record"].to_numpy() | BY_RECORD
+        return np.asarray(self.paths["record"].to_numpy() | BY_RECORD)
 
 
 def count(batch: Routes) -> Counts:

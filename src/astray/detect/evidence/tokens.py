@@ -83,7 +83,7 @@ def spread(indptr: Ints, rows: Ints, most: int | None = None) -> tuple[Ints, Int
     >>> [part.tolist() for part in spread(np.array([0, 2, 3]), np.array([1, 0]))]
     [[0, 1, 3], [2, 0, 1]]
     """
-    lengths = (indptr[rows + 1] - indptr[rows]).clip(max=most)
+    lengths = np.clip(indptr[rows + 1] - indptr[rows], None, most)
     starts = bounds(lengths)
     return starts, np.arange(starts[-1]) + np.repeat(indptr[rows] - starts[:-1], lengths)
 

@@ -93,7 +93,7 @@ class Walks:
 
     def _part(self, indptr: Ints, entries: Ints | slice, rows: Ints | slice) -> Walks:
         by_entry = self.nodes[entries], self.network_of, self.marks[entries]
-        by_walk = (self.streams, self.sources, self.targets, self.ordered, self.aimed)
+        by_walk: tuple[Array, ...] = (self.streams, self.sources, self.targets, self.ordered, self.aimed)
         return Walks(indptr, *by_entry, *(column[rows] for column in by_walk))
 
 
@@ -176,4 +176,4 @@ def _ranked(keys: Keys) -> tuple[Keys, Ints]:
 def _marks(tokens: Keys, networks: Array, starts: Ints) -> Array:
     stays = networks == np.roll(networks, 1)
     stays[starts] = False
-    return (tokens & ~ROUTER).astype(np.uint8) | stays * STAYS
+    return np.asarray((tokens & ~ROUTER).astype(np.uint8) | stays * STAYS)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from math import log
+from math import ceil, log, log2
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,8 @@ SHORTEST_BGP_WINDOW = timedelta(minutes=15)
 """Long enough for BGP to converge. Input too short for a few such windows gets shorter ones."""
 FEW_WINDOWS = 8
 QUANTILES = 200
+MOST_FOLLOWED = 250_000
+"""About the most traced routes that the topology follows. Each takes a kilobyte."""
 
 _DAYS = pl.Schema(dict.fromkeys(["routes", "first", "last"], pl.Int64()))
 _DAY = timedelta(days=1) // MICROSECOND
@@ -40,6 +42,15 @@ class Cadence:
     """For each day with routes: their number, and the first and last time."""
     sample: pl.DataFrame = field(default_factory=_SAMPLE.to_frame)
     """The earliest times of the traced or dumped routes with the smallest keys."""
+
+    @property
+    def one_in(self) -> int:
+        """The topology follows one in this many traced routes. The sampled keys tell how many there are."""
+        keys = self.sample["route"].unique().to_numpy()
+        if self.updates or len(keys) < SAMPLED_ROUTES:
+            return 1
+        routes = (SAMPLED_ROUTES - 1) * 2.0**64 / float(keys.max())
+        return 1 << max(0, ceil(log2(routes / MOST_FOLLOWED)))
 
     @property
     def span(self) -> timedelta:
@@ -125,7 +136,7 @@ def default_window(found: Cadence) -> timedelta | None:
 
 
 def _holding_enough(found: Cadence, span: timedelta) -> timedelta:
-    return round_up(span / max(found.routes / ENOUGH_ROUTES, min(FEW_WINDOWS, found.routes)))
+    return round_up(span / max(found.routes / found.one_in / ENOUGH_ROUTES, min(FEW_WINDOWS, found.routes)))
 
 
 def _period(sample: pl.DataFrame) -> timedelta | None:

@@ -51,15 +51,18 @@ STALE_TIME = timedelta(hours=25)
 _BGP = pl.col("kind").is_in(["announce", "withdraw"])
 
 
-def reduce_routes(batch: Routes, window: timedelta) -> pl.DataFrame:
+def reduce_routes(batch: Routes, window: timedelta, one_in: int = 1) -> pl.DataFrame:
     """What the topology needs of a batch, with the columns of `REDUCED`. Routes without a time are left out.
 
     Equal traces of a window become one row with a count; of a BGP route's updates only the last is kept.
+    Of the traced routes `one_in` so many are kept, the same ones in every batch.
     """
     frame = batch.frame.select(
         "time", "source", "target", "hops", "kind", "family", "protocol", "rib", "path_id"
     )
     frame = frame.filter(pl.col("time").is_not_null() & ((pl.col("hops") != "") | _BGP))
+    if one_in > 1:
+        frame = frame.filter((frame["kind"] != "trace").to_numpy() | (route_keys(frame)[1] < 2**64 // one_in))
     if frame.is_empty():
         return REDUCED.to_frame()
     if not frame["time"].is_sorted():

@@ -10,6 +10,7 @@ from astray.data.keys import intern, join_keys
 from astray.data.paths import Paths
 from astray.detect.in_force.links import EXCUSED, LinksInForce, PathLinks
 from astray.detect.key_table import KeyTable
+from astray.kernels import kernel
 
 CHANCE = 0.001
 """A link leaves a route once a run of traces without it is less likely than this."""
@@ -20,11 +21,34 @@ RECENT = 64
 
 
 def _routes() -> KeyTable:
-    return KeyTable.of(windows="f4", moves="f4", seen="i8", gap="i8")
+    return KeyTable.of(windows="f4", moves="f4", seen="i8", gap="i8", latest="i4")
 
 
 def _uses() -> KeyTable:
-    return KeyTable.of(route="i4", link="u8", hits="f4", misses="f4", run="f4", held="?")
+    return KeyTable.of(route="i4", link="u8", hits="f4", misses="f4", run="f4", held="?", before="i4")
+
+
+@kernel
+def _chain(route: Ints, before: Ints, latest: Ints, start: int) -> None:
+    """Put the uses from `start` on at the head of their routes' chains, which count from 1 and end in 0."""
+    for use in range(start, len(route)):
+        before[use], latest[route[use]] = latest[route[use]], use + 1
+
+
+@kernel
+def _unchain(heads: Ints, before: Ints) -> tuple[Ints, Ints]:
+    """The uses on these chains, and the chain of each."""
+    count = 0
+    for head in heads:
+        while head:
+            head, count = before[head - 1], count + 1
+    uses, chains = np.empty(count, np.int64), np.empty(count, np.int64)
+    for chain in range(len(heads) - 1, -1, -1):
+        head = heads[chain]
+        while head:
+            count -= 1
+            uses[count], chains[count], head = head - 1, chain, before[head - 1]
+    return uses, chains
 
 
 @dataclass(eq=False)
@@ -33,6 +57,7 @@ class TracesInForce:
 
     A link that was always there leaves at its first absence. One that comes and goes, as a branch of a load
     balancer or a link of a hop that is often silent does, stays through the absences that are usual for it.
+    The uses of a route form a chain, so that a window costs no more than the routes in it.
     """
 
     routes: KeyTable = field(default_factory=_routes)
@@ -45,15 +70,17 @@ class TracesInForce:
         route_keys, counts = rows["route"].to_numpy(writable=True), rows["count"].to_numpy()
         route = self.routes.rows(route_keys)
         row, link = found.of_routes()
+        known = self.uses.size
         use = self.uses.rows(join_keys(route_keys[row], found.keys[link]))
         self.uses["route"][use], self.uses["link"][use] = route[row], found.keys[link]
+        _chain(self.uses["route"], self.uses["before"], self.routes["latest"], known)
 
-        traces = np.bincount(route, counts, self.routes.size)
-        tried = traces[self.uses["route"]]
-        active = np.flatnonzero(tried)
-        hits = np.minimum(np.bincount(use, counts[row], self.uses.size)[active], tried[active])
-        held = self._observe(active, hits, tried[active] - hits)
-        self._settle(active, held, np.flatnonzero(traces), step, links)
+        of_row, first = intern(route_keys)
+        active, of_use = _unchain(self.routes["latest"][route[first]], self.uses["before"])
+        tried = np.bincount(of_row, counts)[of_use]
+        places = intern(np.concatenate([active, use]).view(np.uint64))[0][len(active) :]
+        hits = np.minimum(np.bincount(places, counts[row], len(active)), tried)
+        self._settle(active, self._observe(active, hits, tried - hits), route[first], step, links)
 
     def _observe(self, active: Ints, hits: Ints, misses: Ints) -> Mask:
         """Count the traces with and without these links, and say which of them are in force."""
@@ -97,3 +124,5 @@ class TracesInForce:
         uses.keep(~stale & (uses["held"] | (uses["run"] < MEMORY)))
         uses["route"][:] = (np.cumsum(fresh) - 1)[uses["route"]]
         routes.keep(fresh)
+        routes["latest"].fill(0)
+        _chain(uses["route"], uses["before"], routes["latest"], 0)
