@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from astray.data.routes import Routes
 from astray.detect.in_force import links as route_links
 from astray.detect.in_force.graphs import RouteGraphs, cadence, default_window, merge_cadences, reduce_routes
+from astray.detect.in_force.traces import CHANCE
 from astray.detect.topology import follow
 from astray.errors import LimitError
 from astray.store.codec import decode, encode
@@ -86,6 +87,39 @@ def test_bgp_links_are_those_of_the_last_word_on_each_route(rows, size):
     for hour, found in enumerate(in_force(snapshots(*batches, hours=4))):
         last = {row[1:3]: row[3] for row in sorted(rows, key=lambda row: row[0]) if row[0] < hour + 1}
         assert found == set().union(*map(naive_links, last.values()))
+
+
+def naive_traces(rows, hours):
+    """The links in force after each hour, from each route's record of each link: hits, misses and run."""
+    records = {}
+    for hour in range(hours):
+        for route in {(source, target) for at, source, target, _ in rows if at == hour}:
+            traces = [naive_links(hops) for at, *ends, hops in rows if at == hour and tuple(ends) == route]
+            record = records.setdefault(route, {})
+            for link in set(record).union(*traces):
+                hits, misses, run = record.get(link, (0, 0, 0))
+                found = sum(link in trace for trace in traces)
+                run += len(traces) - found
+                record[link] = (hits + found, misses + run, 0) if found else (hits, misses, run)
+        yield {
+            link
+            for record in records.values()
+            for link, (hits, misses, run) in record.items()
+            if (misses / (hits + misses)) ** run > CHANCE
+        }
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_traced_links_are_those_of_a_naive_record_of_each_route(seed):
+    rng = np.random.default_rng(seed)
+    paths = ["a b c", "a x c", "a b|x c", "a * c", f"a y{seed} z c"]
+    rows = [
+        (hour, f"s{rng.integers(3)}", f"t{rng.integers(3)}", rng.choice(paths, p=[0.7, 0.1, 0.05, 0.1, 0.05]))
+        for hour in range(50)
+        for _ in range(rng.integers(6))
+    ]
+    rows = [(hour, source, target, f"{source} {hops} {target}") for hour, source, target, hops in rows]
+    assert in_force(snapshots(routes(rows), hours=50)) == list(naive_traces(rows, 50))
 
 
 def test_a_trace_links_all_responders_but_not_across_silence():

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -10,7 +11,7 @@ import astray
 from astray.detect.in_force import cadence
 from astray.readers import routes as route_source
 from astray.simulate.campaigns import Campaign
-from astray.workflows import scratch
+from astray.workflows import scoring, scratch
 from tests.workflows.campaign import DETOUR, HALF, atlas_lines, campaign, detours, halves, table_lines, write
 
 CONTRACT = ["file", "record", "time", "source", "target", "hops", "score", "q_value", "flagged", "event"]
@@ -47,6 +48,21 @@ def test_batches_and_spilling_to_disk_change_nothing(result, monkeypatch):
     monkeypatch.setattr(scratch, "IN_MEMORY", 0)
     monkeypatch.setattr(scratch, "ROWS_AT_ONCE", 700)
     assert_same(astray.scan(campaign()[at : at + 450] for at in range(0, len(campaign()), 450)), result)
+
+
+@pytest.mark.parametrize("detector", ["evidence", "em"])
+def test_what_a_scan_keeps_of_a_batch_does_not_keep_its_text_alive(monkeypatch, detector):
+    monkeypatch.setattr(scratch, "IN_MEMORY", 1 << 20)
+    padded = campaign()[:2000].frame.with_columns(address=pl.col("address") + " " * 2000)
+    taken = []
+
+    def judge(*arguments, step=scoring.judge):
+        taken.append(psutil.Process().memory_info().rss)
+        return step(*arguments)
+
+    monkeypatch.setattr(scoring, "judge", judge)
+    astray.scan((astray.Routes(padded) for _ in range(60)), detector=detector)
+    assert taken[-1] - taken[10] < 25 * padded.estimated_size()
 
 
 def test_the_timeline_of_very_many_pairs_follows_a_stated_share_of_them(monkeypatch):

@@ -1,4 +1,4 @@
-"""Columns from pandas, NumPy or plain lists as Polars series, without pyarrow."""
+"""Columns from pandas, NumPy or plain lists as Polars series, without pyarrow, and copies of frames."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -34,6 +34,11 @@ def hop_strings(routes: Any) -> pl.Series:
     if isinstance(routes, str) or not isinstance(routes, Iterable):
         raise InputError('Routes come as a list, each a list of hops or a string: [["a", "b"], "a c"].')
     return pl.Series([_route(route) for route in _items(routes)], dtype=pl.String)
+
+
+def detached(frame: pl.DataFrame) -> pl.DataFrame:
+    """A copy that owns its text. Rows picked from a frame otherwise keep all of that frame's text alive."""
+    return pl.read_ipc(frame.write_ipc(None).getvalue())
 
 
 def _items(values: Any) -> list[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from astray.arrays import Keys
+from astray.data.frames import detached
 from astray.data.keys import join_keys, label_keys
 from astray.data.routes import Routes
 
@@ -70,4 +71,4 @@ def smallest(keys: Keys, size: int) -> np.ndarray[tuple[int], np.dtype[np.intp]]
 
 def _smallest(rows: pl.DataFrame, size: int) -> Sample:
     rows = rows.group_by("key").agg(pl.first("source", "hops"), pl.min("kind"), pl.sum("count"))
-    return Sample(rows[smallest(rows["key"].to_numpy(), size)])
+    return Sample(detached(rows[smallest(rows["key"].to_numpy(), size)]))

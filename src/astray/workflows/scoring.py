@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from astray.data.frames import detached
 from astray.data.routes import SCHEMA, Routes
 from astray.detect import fdr
 from astray.detect.detector import detector
@@ -66,7 +67,7 @@ def judge(
     flagged = flagged.with_columns(_batch=pl.lit(number), _hour=pl.col("time").dt.truncate("1h"))
     judged = Judged(scored.routes, job.scratch.keep(verdicts), Sorted.keep(flagged, "_hour", job.scratch))
     distribution = verdicts.group_by(pl.col("score").round_sig_figs(2), "flagged").agg(routes=pl.len())
-    return judged, top_routes(rows.drop("_row")), distribution
+    return judged, detached(top_routes(rows.drop("_row"))), distribution
 
 
 def finish(marked: tuple[Judged, pl.DataFrame], job: Job) -> Kept:

@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import polars as pl
 
+from astray.data.frames import detached
 from astray.data.routes import Routes
 from astray.errors import InputError
 from astray.store.folder import Place
@@ -110,7 +111,10 @@ class Sorted:
     def keep(cls, frame: pl.DataFrame, key: str, scratch: Scratch) -> Sorted:
         """Put a table by, for `regroup`. Rows with one value stay in their order."""
         frame = frame if frame[key].is_sorted() else frame.sort(key, maintain_order=True)
-        return cls(scratch.keep(frame), frame[key].rle().struct.unnest())
+        kept = scratch.keep(frame)
+        if isinstance(kept.held, pl.DataFrame):
+            kept = Kept(kept.rows, detached(frame))
+        return cls(kept, frame[key].rle().struct.unnest())
 
 
 def regroup(tables: Sequence[Sorted], key: str) -> Iterator[pl.DataFrame]:

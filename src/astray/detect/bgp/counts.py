@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from astray.arrays import Array, Ints
+from astray.data.frames import detached
 from astray.data.keys import distinct, intern, label_keys
 from astray.data.routes import Routes
 from astray.detect.bgp.batch import Announcements
@@ -92,7 +93,7 @@ def _summed(table: pl.DataFrame) -> pl.DataFrame:
     if "rank" in table:
         rows = _earliest(codes, times, table["rank"].to_numpy(), len(rows))
     weight = np.bincount(codes, table["weight"].to_numpy()).astype(float)
-    return table[rows].with_columns(first=_least(codes, times, len(rows)), weight=weight)
+    return detached(table[rows].with_columns(first=_least(codes, times, len(rows)), weight=weight))
 
 
 def _least(codes: Ints, values: Array, size: int) -> Ints:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from astray.arrays import Floats, Ints, Mask
+from astray.arrays import Array, Floats, Ints, Mask
 from astray.data.keys import intern, join_keys
 from astray.data.paths import Paths
 from astray.detect.in_force.links import EXCUSED, LinksInForce, PathLinks
@@ -25,7 +25,10 @@ def _routes() -> KeyTable:
 
 
 def _uses() -> KeyTable:
-    return KeyTable.of(route="i4", link="u8", hits="f4", misses="f4", run="f4", held="?", before="i4")
+    """`found` counts the traces with the link in the window under way."""
+    return KeyTable.of(
+        route="i4", link="u8", found="f4", hits="f4", misses="f4", run="f4", held="?", before="i4"
+    )
 
 
 @kernel
@@ -36,19 +39,23 @@ def _chain(route: Ints, before: Ints, latest: Ints, start: int) -> None:
 
 
 @kernel
-def _unchain(heads: Ints, before: Ints) -> tuple[Ints, Ints]:
-    """The uses on these chains, and the chain of each."""
-    count = 0
-    for head in heads:
-        while head:
-            head, count = before[head - 1], count + 1
-    uses, chains = np.empty(count, np.int64), np.empty(count, np.int64)
-    for chain in range(len(heads) - 1, -1, -1):
-        head = heads[chain]
-        while head:
-            count -= 1
-            uses[count], chains[count], head = head - 1, chain, before[head - 1]
-    return uses, chains
+def _observe(
+    heads: Ints, tried: Array, before: Ints, found: Array, hits: Array, misses: Array, run: Array, held: Mask
+) -> Ints:
+    """Count the traces with and without each link on these chains. Gives the uses that joined or left."""
+    moved, count = np.empty(len(before), np.int64), 0
+    for chain in range(len(heads)):
+        use = heads[chain] - 1
+        while use >= 0:
+            with_it, found[use] = min(found[use], tried[chain]), 0
+            run[use] += tried[chain] - with_it
+            if with_it:
+                hits[use], misses[use], run[use] = hits[use] + with_it, misses[use] + run[use], 0
+            in_force = with_it > 0 or (misses[use] / (hits[use] + misses[use])) ** run[use] > CHANCE
+            if in_force != held[use]:
+                held[use], moved[count], count = in_force, use, count + 1
+            use = before[use] - 1
+    return moved[:count].copy()
 
 
 @dataclass(eq=False)
@@ -76,28 +83,16 @@ class TracesInForce:
         _chain(self.uses["route"], self.uses["before"], self.routes["latest"], known)
 
         of_row, first = intern(route_keys)
-        active, of_use = _unchain(self.routes["latest"][route[first]], self.uses["before"])
-        tried = np.bincount(of_row, counts)[of_use]
-        places = intern(np.concatenate([active, use]).view(np.uint64))[0][len(active) :]
-        hits = np.minimum(np.bincount(places, counts[row], len(active)), tried)
-        self._settle(active, self._observe(active, hits, tried - hits), route[first], step, links)
+        np.add.at(self.uses["found"], use, counts[row].astype(np.float32))
+        columns = (self.uses[name] for name in ("before", "found", "hits", "misses", "run", "held"))
+        moved = _observe(self.routes["latest"][route[first]], np.bincount(of_row, counts), *columns)
+        self._settle(moved, route[first], step, links)
 
-    def _observe(self, active: Ints, hits: Ints, misses: Ints) -> Mask:
-        """Count the traces with and without these links, and say which of them are in force."""
-        uses, present = self.uses, hits > 0
-        run = uses["run"][active] + misses
-        uses["hits"][active] = with_it = uses["hits"][active] + hits
-        uses["misses"][active] = without = uses["misses"][active] + np.where(present, run, 0)
-        uses["run"][active] = run = np.where(present, 0, run)
-        return np.asarray((without / (with_it + without)) ** run > CHANCE)
-
-    def _settle(self, active: Ints, held: Mask, measured: Ints, step: int, links: LinksInForce) -> None:
+    def _settle(self, moved: Ints, measured: Ints, step: int, links: LinksInForce) -> None:
         """Pass on the links that joined or left a route, each as surprising as a move of that route is."""
         uses, routes = self.uses, self.routes
-        moved = held != uses["held"][active]
-        uses["held"][active] = held
-        route = uses["route"][active[moved]]
-        links.hold(uses["link"][active[moved]], np.where(held[moved], 1, -1), self._surprises(active[moved]))
+        route = uses["route"][moved]
+        links.hold(uses["link"][moved], np.where(uses["held"][moved], 1, -1), self._surprises(moved))
         known = routes["windows"][measured] > 0
         routes["moves"][route[routes["windows"][route] > 0]] += 1
         routes["windows"][measured] += 1
