@@ -1,10 +1,8 @@
-"""`local`, `finger` and `auto` against the same jobs written with SciPy, and the command's start-up."""
+"""`local`, `finger` and `auto` against the same jobs written with SciPy."""
 
 import sys
-import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +12,7 @@ from scipy.special import xlogy
 import astray
 from astray import distance, entropy
 from astray.simulate import graphs
-from benchmarks.harness import ASTRAY, DATA, command, figure, seconds, speedup
+from benchmarks.harness import DATA, command, figure, seconds, speedup
 
 WIKIPEDIA = 1_800_000, 39_000_000
 
@@ -92,25 +90,7 @@ def wikipedia(nodes, edges):
     speedup(f"`local` distance against FINGER's in SciPy, {a.edges:,} edges", taken, peer, 10)
 
 
-def start_up():
-    with tempfile.TemporaryDirectory() as folder:
-        small = Path(folder) / "small.txt"
-        small.write_text("".join(f"{node} {node * 7 % 100}\n" for node in range(100)))
-        imports = [sys.executable, "-c", "import numpy, scipy.sparse, numba, polars"]
-        taken, floor = (
-            min(command(words)[0] for _ in range(5)) for words in ([*ASTRAY, "entropy", small], imports)
-        )
-    detail = f"{taken:.2f} s against {floor:.2f} s"
-    figure(
-        "`astray entropy` on a small file, against its imports",
-        f"{taken / floor:.2f}x",
-        "at most 1.5x",
-        detail,
-    )
-
-
 def main():
-    start_up()
     graph = graphs.power_law(1_000_000, 10_000_000)
     one_pass(graph)
     against_slaq("Gowalla", astray.read_graph(DATA / "graphs/gowalla.txt.gz"), 100)

@@ -22,6 +22,17 @@ def seconds(job, repeats=3, warm=True):
     return min(times)
 
 
+def in_turn(*jobs, rounds=5):
+    """The shortest wall time of each call. They take turns, so that a busy spell on the machine slows all."""
+    times = [[seconds(job, 1, warm=False) for job in jobs] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
+
+
+def running(words, env=None):
+    """A call that runs a command quietly."""
+    return lambda: subprocess.run(words, check=True, capture_output=True, env=env)
+
+
 def command(words):
     """The wall time of a command, and the peak memory in MB of it and its children together."""
     import psutil

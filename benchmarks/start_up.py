@@ -2,23 +2,18 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import astray
-from benchmarks.harness import ASTRAY, DATA, figure, seconds
+from benchmarks.harness import ASTRAY, DATA, figure, in_turn, running, seconds
 
 LIBRARIES = [sys.executable, "-c", "import numpy, scipy.sparse, numba, polars"]
 
 
-def wall(words, repeats=7, warm=True, **keywords):
-    return seconds(lambda: subprocess.run(words, check=True, capture_output=True, **keywords), repeats, warm)
-
-
 def against(name, words, peer, target):
-    ours = wall(words)
+    ours, peer = in_turn(running(words), running(peer), rounds=15)
     figure(name, f"{ours / peer:.2f}x", f"at most {target}x", f"{ours:.2f} s against {peer:.2f} s")
 
 
@@ -29,7 +24,7 @@ def first_run(folder):
         (package.parent / "__pycache__").touch()
     env = os.environ | {"PYTHONPATH": str(folder), "XDG_CACHE_HOME": str(folder / "cache")}
     demo = [sys.executable, "-m", "astray", "demo", "-o", folder / "out"]
-    first, second = (wall(demo, 1, warm=False, env=env) for _ in range(2))
+    first, second = (seconds(running(demo, env=env), 1, warm=False) for _ in range(2))
     figure(
         "First `astray demo`, read-only installation",
         f"{first:.0f} s",
@@ -45,18 +40,17 @@ def main():
         against(
             "`astray --help` against importing NumPy",
             [*ASTRAY, "--help"],
-            wall([sys.executable, "-c", "import numpy"]),
+            [sys.executable, "-c", "import numpy"],
             2,
         )
-        libraries = wall(LIBRARIES)
         against(
             "`entropy` of a small graph against the imports",
             [*ASTRAY, "entropy", folder / "small.txt"],
-            libraries,
+            LIBRARIES,
             1.5,
         )
         scan = [*ASTRAY, "scan", DATA / "routes/atlas/repeated-2023", "-o", folder / "out"]
-        against("`scan` of the repeated Atlas campaign against the imports", scan, libraries, 2.5)
+        against("`scan` of the repeated Atlas campaign against the imports", scan, LIBRARIES, 2.5)
         first_run(folder)
 
 

@@ -16,7 +16,7 @@ from astray.data.snapshot import Snapshot
 from astray.detect.in_force.graphs import RouteGraphs, reduce_routes
 from astray.detect.topology import TopologyMonitor, follow
 from astray.simulate.graphs import power_law
-from benchmarks.harness import ASTRAY, DATA, command, figure, seconds, speedup
+from benchmarks.harness import ASTRAY, DATA, command, figure, in_turn, running, seconds, speedup
 
 GRAPHS = DATA / "graphs"
 
@@ -52,21 +52,12 @@ rows[:, 2].str.to_datetime("%m/%d/%Y-%H:%M", strict=False)
 """
 
 
-def best(words, repeats=3):
-    return min(command(words) for _ in range(repeats))
-
-
 def as_733(work):
     unpack_archive(GRAPHS / "as-733.tar.xz", work)
     folder, changes = work / "as-733", [*ASTRAY, "changes", "-o", work / "out"]
-    ours, memory = best([*changes, folder])
-    speedup(
-        "`changes` on as-733, against loadtxt and FINGER in SciPy",
-        ours,
-        command([sys.executable, "-c", SCIPY_FINGER, folder])[0],
-        5,
-    )
-    _, tenth = best([*changes, *sorted(folder.iterdir())[-73:]], 1)
+    times = in_turn(running([*changes, folder]), running([sys.executable, "-c", SCIPY_FINGER, folder]))
+    speedup("`changes` on as-733, against loadtxt and FINGER in SciPy", *times, 5)
+    memory, tenth = (command([*changes, *files])[1] for files in ([folder], sorted(folder.iterdir())[-73:]))
     figure(
         "Its memory, against that for a tenth of the files",
         f"{memory / tenth:.2f}x",
@@ -80,9 +71,9 @@ def darpa(work):
     plain = work / "darpa-1998.csv"
     plain.write_bytes(gzip.decompress(packed.read_bytes()))
     for path in packed, plain:
-        ours, memory = best([*ASTRAY, "changes", path, "--window", "1h", "--skip-bad", "-o", work / "out"])
-        peer, _ = best([sys.executable, "-c", POLARS_READ, path])
-        detail = f"{ours:.3g} s against {peer:.3g} s, {memory:.0f} MB"
+        changes = [*ASTRAY, "changes", path, "--window", "1h", "--skip-bad", "-o", work / "out"]
+        ours, peer = in_turn(running(changes), running([sys.executable, "-c", POLARS_READ, path]))
+        detail = f"{ours:.3g} s against {peer:.3g} s, {command(changes)[1]:.0f} MB"
         figure(
             f"`changes` on {path.name}, against Polars reading it",
             f"{ours / peer:.1f}x",
@@ -119,7 +110,7 @@ def bgp_day():
 
     detail = f"{sum(map(len, batches)):,} updates, {len(topology()[1])} events"
     figure(
-        "The topology of a day of BGP, reading apart", f"{seconds(topology, warm=False):.1f} s", "2 s", detail
+        "The topology of a day of BGP, reading apart", f"{seconds(topology, warm=False):.1f} s", detail=detail
     )
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from astray import Graph, InputError
-from astray.data.align import align
+from astray.data.align import align, unite
 from astray.data.graph import as_graph
 
 NODES = st.sampled_from(
@@ -153,3 +153,14 @@ def test_a_rounding_remainder_is_no_edge():
 def test_bad_input_is_named(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+@given(st.lists(st.lists(st.integers(0, 9), unique=True), min_size=2, max_size=3), st.booleans())
+def test_a_union_of_labels_holds_each_once_and_keeps_a_shared_order(tables, in_order):
+    tables = [sorted(table) if in_order else table for table in tables]
+    graphs = [Graph.from_scipy(np.zeros((len(table), len(table))), table) for table in tables]
+    labels, places = unite(graphs)
+    assert sorted(labels) == sorted({str(node) for table in tables for node in table})
+    for graph, own in zip(graphs, places, strict=True):
+        assert labels.gather(own).equals(graph.labels)
+        assert (np.diff(own) > 0).all() or not in_order or len(graphs) > 2

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from astray.arrays import Floats, Ints
 from astray.errors import InputError
@@ -54,11 +54,11 @@ def weighted(rows: Ints, columns: Ints, weights: Floats, nodes: int, *, directed
     if not directed:
         rows, columns = np.minimum(rows, columns), np.maximum(rows, columns)
     weights = np.where(rows == columns, 0.0, weights)
-    matrix = sp.csr_array((weights, (rows, columns)), shape=(nodes, nodes))
+    matrix = scipy.sparse.csr_array((weights, (rows, columns)), shape=(nodes, nodes))
     if not np.isfinite(matrix.data).all():
         raise InputError("The weights of a repeated edge add up to infinity. Scale the weights down.")
     if matrix.nnz < len(weights) and weights.min() < 0:
-        sizes = sp.csr_array((np.abs(weights) * _REMAINDER, (rows, columns)), shape=matrix.shape)
+        sizes = scipy.sparse.csr_array((np.abs(weights) * _REMAINDER, (rows, columns)), shape=matrix.shape)
         matrix.data[np.abs(matrix.data) <= sizes.data] = 0
     del rows, columns, weights
     matrix.eliminate_zeros()
@@ -72,14 +72,14 @@ def of_matrix(matrix: Any) -> Adjacency:
 
 def square_matrix(matrix: Any, *, signed: bool) -> Any:
     """A checked CSR copy of a SciPy or NumPy adjacency matrix, without its diagonal and its zeros."""
-    if not sp.issparse(matrix):
+    if not scipy.sparse.issparse(matrix):
         matrix = checked_weights(matrix, signed=True)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"An adjacency matrix is square, and this one has the shape {matrix.shape}. "
             "For a list of edges, use Graph.from_edges."
         )
-    copy = sp.csr_array(matrix, copy=True)
+    copy = scipy.sparse.csr_array(matrix, copy=True)
     copy.data = checked_weights(copy.data, signed=signed)
     copy.sum_duplicates()
     if copy.diagonal().any():

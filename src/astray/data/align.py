@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
@@ -29,22 +30,23 @@ def unite(graphs: Sequence[Graph]) -> tuple[pl.Series, list[Ints]]:
     if all(graph.labels is labels or graph.labels.equals(labels) for graph in graphs[1:]):
         return labels, [np.arange(len(labels), dtype=np.int32)] * len(graphs)
     codes, first = intern(np.concatenate([graph.keys for graph in graphs]))
-    if len(graphs) == 2 and (order := _interleaving(codes[len(labels) :], len(labels))) is not None:
-        codes, first = np.argsort(order, kind="stable").astype(np.int32)[codes], first[order]
-    union = pl.concat([graph.labels for graph in graphs]).rechunk()[first]
-    return union, np.split(codes, np.cumsum([graph.nodes for graph in graphs[:-1]]))
+    if len(graphs) == 2:
+        _interleave(codes, first, len(labels))
+    if len(first) > len(labels):
+        labels = labels.clone()
+        for graph in graphs[1:]:
+            labels.append(graph.labels)
+        labels = labels.rechunk()[pl.Series(first.astype(np.uint32))]
+    bounds = pairwise(accumulate((graph.nodes for graph in graphs), initial=0))
+    return labels, [codes[start:stop] for start, stop in bounds]
 
 
 def spread(graph: Graph, places: Ints, labels: pl.Series) -> Graph:
     """The graph on a table of labels that holds its own at `places`."""
-    in_order = bool((places[1:] > places[:-1]).all())
-    if in_order and len(labels) == graph.nodes:
+    if len(labels) == graph.nodes and (places[1:] > places[:-1]).all():
         return graph
-    indptr = np.zeros(len(labels) + 1, np.int64)
-    indptr[1:][places] = np.diff(graph.indptr)
-    np.cumsum(indptr, out=indptr)
-    degrees = np.zeros(len(labels))
-    degrees[places] = graph.degrees
+    indptr, degrees = np.zeros(len(labels) + 1, np.int64), np.zeros(len(labels))
+    in_order = _spread_rows(graph.indptr, graph.degrees, places, indptr, degrees)
     if in_order:
         unmoved = graph.nodes == 0 or places[-1] == graph.nodes - 1
         indices = graph.indices if unmoved else places.take(graph.indices)
@@ -59,17 +61,41 @@ def spread(graph: Graph, places: Ints, labels: pl.Series) -> Graph:
     )
 
 
-def _interleaving(codes: Ints, known: int) -> Ints | None:
-    """An order of the union that keeps the order of both tables, if any: it spares moving every edge.
+@kernel
+def _interleave(codes: Ints, first: Ints, known: int) -> None:
+    """Renumber a union of two tables to keep the order of both, if any does: it spares moving every edge.
 
-    `codes` are the second table's nodes. Those below `known` are places in the first.
+    `codes` and `first` are as `intern` gives them. The first table has `known` nodes.
     """
-    new = codes >= known
-    shared = codes[~new]
-    if (shared[1:] < shared[:-1]).any():
-        return None
-    before = np.minimum.accumulate(np.minimum(codes, known)[::-1])[::-1]
-    return np.insert(np.arange(known), before[new], codes[new])
+    latest = -1
+    for at in range(known, len(codes)):
+        if codes[at] < known:
+            if codes[at] < latest:
+                return
+            latest = codes[at]
+    place, unplaced = len(first), known
+    for at in range(len(codes) - 1, known - 2, -1):
+        shared = at < known or codes[at] < known
+        while shared and unplaced > (codes[at] if at >= known else 0):
+            place, unplaced = place - 1, unplaced - 1
+            first[place], codes[unplaced] = unplaced, place
+        if at >= known:
+            if not shared:
+                place -= 1
+                first[place] = at
+            codes[at] = place
+
+
+@kernel
+def _spread_rows(own: Ints, own_degrees: Floats, places: Ints, indptr: Ints, degrees: Floats) -> bool:
+    """Fill in `indptr` and `degrees`, which start as zeros, and say whether the rows stay in order."""
+    in_order = True
+    for node in range(len(places)):
+        indptr[places[node] + 1], degrees[places[node]] = own[node + 1] - own[node], own_degrees[node]
+        in_order &= node == 0 or places[node] > places[node - 1]
+    for node in range(len(degrees)):
+        indptr[node + 1] += indptr[node]
+    return in_order
 
 
 @kernel

@@ -1,23 +1,25 @@
 """The rows of a 0/1 matrix as sets of labels."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
-import scipy.sparse as sp
+import scipy
 
 from astray.data.hops import escape_all
 from astray.data.labels import as_labels
 from astray.errors import InputError
 
 
-def binary_rows(matrix: Any) -> sp.csr_array[Any]:
+def binary_rows(matrix: Any) -> scipy.sparse.csr_array[Any]:
     """A SciPy or NumPy matrix or a data frame as sorted CSR. Values other than 0 and 1 are refused."""
     try:
-        given: Any = matrix if sp.issparse(matrix) else np.asarray(matrix)
+        given: Any = matrix if scipy.sparse.issparse(matrix) else np.asarray(matrix)
         given = given if given.dtype.kind in "biu" or given.dtype == np.float32 else given.astype(np.float64)
-        rows = sp.csr_array(given, copy=True)
+        rows = scipy.sparse.csr_array(given, copy=True)
     except (TypeError, ValueError) as error:
         raise InputError(f"The matrix must be a table of the numbers 0 and 1 ({error}).") from error
     if rows.ndim != 2:
@@ -43,7 +45,7 @@ def member_names(labels: Iterable[Any] | None, columns: int) -> pl.Series:
     return names
 
 
-def set_strings(rows: sp.csr_array[Any], names: pl.Series) -> pl.Series:
+def set_strings(rows: scipy.sparse.csr_array[Any], names: pl.Series) -> pl.Series:
     """The `hops` string of each row.
 
     >>> set_strings(binary_rows([[1, 1], [0, 0]]), pl.Series(["a", "b c"])).to_list()

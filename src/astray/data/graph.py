@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import scipy.sparse as sp
+import scipy
 
 from astray.arrays import Floats, Ints, Keys
 from astray.data import adjacency
@@ -157,11 +157,11 @@ class Graph:
         """The graph with direction ignored, as `from_scipy` would."""
         return Graph.from_scipy(self.to_scipy(), self.labels, signed=self.signed) if self.directed else self
 
-    def to_scipy(self) -> sp.csr_array[np.float64]:
+    def to_scipy(self) -> scipy.sparse.csr_array[np.float64]:
         """The adjacency matrix, in the order of `labels`. It shares the graph's arrays."""
         # With a 64-bit index pointer, SciPy would copy the indices to 64 bits too.
         indptr = self.indptr.astype(np.int32) if len(self.indices) < 2**31 else self.indptr
-        return sp.csr_array((self.weights, self.indices, indptr), shape=(self.nodes, self.nodes))
+        return scipy.sparse.csr_array((self.weights, self.indices, indptr), shape=(self.nodes, self.nodes))
 
     def __repr__(self) -> str:
         kinds = ", directed" * self.directed + ", signed" * self.signed
@@ -177,7 +177,7 @@ def as_graph(graph: Any, *, directed: bool = False, signed: bool = False) -> Gra
         return replace(graph, directed=True) if directed and not graph.directed else graph
     if hasattr(graph, "is_multigraph"):
         return Graph.from_networkx(graph, directed=directed, signed=signed)
-    if sp.issparse(graph) or hasattr(graph, "__array__") or isinstance(graph, list | tuple):
+    if scipy.sparse.issparse(graph) or hasattr(graph, "__array__") or isinstance(graph, list | tuple):
         return Graph.from_scipy(graph, directed=directed, signed=signed)
     way_out = " Read a file with astray.read_graph." if isinstance(graph, str | PathLike) else ""
     raise InputError(

@@ -23,6 +23,7 @@ _ESCAPES = _CODES | {code: "%25" + code[1:] for code in [*_CODES.values(), "%25"
 _UNESCAPES = {code: character for character, code in _CODES.items()} | {"%25": "%"}
 _SPECIAL = re.compile("|".join(map(re.escape, _ESCAPES)))
 _SPACE, _BAR, _STAR = b" |*"
+_FEW = 500
 
 
 def escape(label: str) -> str:
@@ -41,6 +42,9 @@ def escape_all(labels: Column) -> Column:
 
 def unescape_all(tokens: pl.Series) -> pl.Series:
     """The labels that these pieces of `hops` strings stand for."""
+    # For a few tokens, a look costs less than Polars' building of its search automaton.
+    if len(tokens) < _FEW and not any("%" in token for token in tokens.to_list() if token):
+        return tokens
     return tokens.str.replace_many(_UNESCAPES)
 
 
@@ -81,14 +85,13 @@ def _split(text: Array, offsets: Ints) -> tuple[Ints, Ints, Ints, Ints, Keys, In
 
 
 @kernel
-def _excerpts(text: Array, starts: Ints, stops: Ints) -> Array:
-    joined = np.full((stops - starts).sum() + len(starts), _SPACE, np.uint8)
-    at = 0
+def _excerpts(text: Array, starts: Ints, stops: Ints, size: int) -> Array:
+    joined, at = np.empty(size, np.uint8), 0
     for i in range(len(starts)):
         for place in range(starts[i], stops[i]):
             joined[at] = text[place]
             at += 1
-        at += 1
+        joined[at], at = _SPACE, at + 1
     return joined
 
 
@@ -104,7 +107,8 @@ def split_hops(hops: pl.Series) -> tuple[Ints, Ints, Ints, Ints, pl.Series]:
     text, offsets = packed(hops)
     indptr, positions, starts, stops, keys, lengths = _split(text, offsets)
     nodes, first = intern(keys)
-    joined = _excerpts(text, starts[first], stops[first]).tobytes().decode()
+    starts, stops = starts[first], stops[first]
+    joined = _excerpts(text, starts, stops, int((stops - starts + 1).sum())).tobytes().decode()
     return indptr, nodes, positions, lengths, pl.Series("label", joined.split(" ")[:-1], pl.String)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-import scipy.sparse as sp
+import scipy
 
 from astray.arrays import Ints, Keys
 from astray.data.addresses import LOCAL_ADDRESS
@@ -64,11 +64,11 @@ class Paths:
         return label_keys(self.labels)
 
     @cached_property
-    def incidence(self) -> sp.csr_array[np.float64]:
+    def incidence(self) -> scipy.sparse.csr_array[np.float64]:
         """The 0/1 matrix of paths by routers."""
         shape = (len(self), len(self.labels))
         arrays = np.ones(len(self.nodes)), self.nodes, self.indptr
-        matrix: sp.csr_array[np.float64] = sp.csr_array(arrays, shape=shape, copy=True)
+        matrix: scipy.sparse.csr_array[np.float64] = scipy.sparse.csr_array(arrays, shape=shape, copy=True)
         matrix.sum_duplicates()
         matrix.data[:] = 1
         return matrix

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import scipy.sparse as sp
+import scipy
 
 from astray.data.binary import binary_rows, member_names, set_strings
 from astray.data.cells import LINE, find_roles
@@ -149,7 +149,7 @@ class Routes:
         return self.paths.labels
 
     @property
-    def matrix(self) -> sp.csr_array[np.float64]:
+    def matrix(self) -> scipy.sparse.csr_array[np.float64]:
         """The sparse 0/1 matrix of routes by routers."""
         return self.paths.incidence[self.paths.of_route]
 

@@ -1,9 +1,11 @@
 """Variational EM for the mixture, on distinct weighted rows."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from astray.arrays import Floats, Ints, Mask
 from astray.hypergraph.lanes import LANES, aligned_zeros
@@ -81,7 +83,9 @@ def iterate(
             kept.append(_sparse(shares, 1 - eta))
     total = weights.sum()
     pi = 0.0 if mixture.anomaly_rate is None else float(np.clip(anomalous / total, SMALLEST_PI, LARGEST_PI))
-    members = Members.of(rows.keys, weights, sp.vstack(kept, format="csr")) if keep_members else None
+    members = (
+        Members.of(rows.keys, weights, scipy.sparse.vstack(kept, format="csr")) if keep_members else None
+    )
     mixture = replace(mixture, counts=tally.counts, sizes=tally.sizes, pi=pi, members=members)
     return mixture, Step(float(objective / total), pi, mixture.alpha, leave_one_out)
 
@@ -147,9 +151,9 @@ def _worth(mixture: Mixture, rows: Rows, weights: Floats) -> Floats:
     return worth
 
 
-def _sparse(shares: Floats, scales: Floats) -> sp.csr_array[np.float64]:
+def _sparse(shares: Floats, scales: Floats) -> scipy.sparse.csr_array[np.float64]:
     cells = np.flatnonzero(shares > 0)
     rows, components = np.divmod(cells, shares.shape[1])
     indptr = np.append(0, np.cumsum(np.bincount(rows, minlength=len(shares))))
     places = components.astype(np.int32), indptr.astype(np.int32)
-    return sp.csr_array((shares.ravel()[cells] * scales[rows], *places), shape=shares.shape)
+    return scipy.sparse.csr_array((shares.ravel()[cells] * scales[rows], *places), shape=shares.shape)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from astray.arrays import Floats, Ints, Keys
 from astray.hypergraph import steps
@@ -48,7 +48,7 @@ class Members:
     shares: Floats
 
     @classmethod
-    def of(cls, keys: Keys, weights: Floats, shares: sp.csr_array[np.float64]) -> Members:
+    def of(cls, keys: Keys, weights: Floats, shares: scipy.sparse.csr_array[np.float64]) -> Members:
         """The members with this matrix of rows by components."""
         return cls(keys, weights, shares.indptr, shares.indices, shares.data)
 
@@ -165,13 +165,13 @@ class Mixture:
         return log_density - np.log(left), joint
 
     @cached_property
-    def _membership(self) -> tuple[Floats, sp.csr_array[np.float64]]:
+    def _membership(self) -> tuple[Floats, scipy.sparse.csr_array[np.float64]]:
         """The members' weights and shares, with an empty last row for all other rows."""
         members = self.members
         assert members is not None
         indptr = np.append(members.indptr, members.indptr[-1])
         shape = len(members.keys) + 1, len(self.sizes)
-        return np.append(members.weights, 0.0), sp.csr_array(
+        return np.append(members.weights, 0.0), scipy.sparse.csr_array(
             (members.shares, members.components, indptr), shape
         )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from astray.arrays import Floats, Ints, Keys
 from astray.data.keys import mix
@@ -56,11 +56,11 @@ class Rows:
         """The number of ones in each row."""
         return np.diff(self.indptr)
 
-    def matrix(self, dtype: Any = np.float64) -> sp.csr_array[Any]:
+    def matrix(self, dtype: Any = np.float64) -> scipy.sparse.csr_array[Any]:
         """The rows as a SciPy matrix."""
         indptr = self.indptr.astype(np.int32) if len(self.indices) < 2**31 else self.indptr
         ones = np.ones(len(self.indices), dtype)
-        return sp.csr_array((ones, self.indices, indptr), shape=(len(self), self.width))
+        return scipy.sparse.csr_array((ones, self.indices, indptr), shape=(len(self), self.width))
 
     def take(self, chosen: Ints) -> Rows:
         """The rows at these places."""
@@ -87,11 +87,13 @@ class Rows:
         return self.take(order[opens]), totals.astype(np.float64), places
 
 
-def binary_matrix(table: Any, names: Any = None) -> sp.csr_array[Any]:
+def binary_matrix(table: Any, names: Any = None) -> scipy.sparse.csr_array[Any]:
     """The table as CSR without repeated entries or stored zeros. A value other than 0 and 1 is refused."""
-    if not sp.issparse(table) and table.dtype == np.float16:
+    if not scipy.sparse.issparse(table) and table.dtype == np.float16:
         table = table.astype(np.float32)
-    matrix: sp.csr_array[Any] = table if isinstance(table, sp.csr_array) else sp.csr_array(table)
+    matrix: scipy.sparse.csr_array[Any] = (
+        table if isinstance(table, scipy.sparse.csr_array) else scipy.sparse.csr_array(table)
+    )
     if matrix.has_canonical_format and (matrix.data == 1).all():
         return matrix
     matrix = matrix.copy()

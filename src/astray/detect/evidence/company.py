@@ -4,10 +4,12 @@ With no stream to say what kind of path this is, a Bernoulli mixture says so; an
 the members that it is seen with.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
+import scipy
 
 from astray.arrays import Array, Floats, Ints, Keys
 from astray.detect.evidence.contexts import Contexts, look_up, tabulate
@@ -82,12 +84,14 @@ def _strange_partners(company: Company, walks: Walks, fitted: bool, rare: float)
     return means
 
 
-def _incidence(walks: Walks) -> tuple[sp.csr_array[np.float64], Keys, Ints]:
+def _incidence(walks: Walks) -> tuple[scipy.sparse.csr_array[np.float64], Keys, Ints]:
     """The 0/1 matrix, its columns' keys, and each entry's place in it. Unknown routers share columns."""
     columns, column = np.unique(walks.nodes, return_inverse=True)
     cells, places = np.unique(walks.each(np.arange(len(walks))) * len(columns) + column, return_inverse=True)
     indptr = np.searchsorted(cells, np.arange(len(walks) + 1) * len(columns))
-    matrix = sp.csr_array((np.ones(len(cells)), cells % len(columns), indptr), (len(walks), len(columns)))
+    matrix = scipy.sparse.csr_array(
+        (np.ones(len(cells)), cells % len(columns), indptr), (len(walks), len(columns))
+    )
     return matrix, (columns + 1).astype(np.uint64), places
 
 

@@ -84,8 +84,9 @@ class PathLinks:
 
     def texts(self, places: Ints) -> list[str]:
         """These links as `hops` strings of their two labels."""
-        labels = escape_all(self.paths.labels)
-        return (labels.gather(self.first[places]) + " " + labels.gather(self.second[places])).to_list()
+        labels = escape_all(self.paths.labels).to_list()
+        ends = zip(self.first[places].tolist(), self.second[places].tolist(), strict=True)
+        return [f"{labels[first]} {labels[second]}" for first, second in ends]
 
 
 @dataclass(eq=False)
@@ -120,10 +121,19 @@ class LinksInForce:
         table["surprise"].fill(0)
         graph = NO_CHANGE
         if len(rows):
-            ends = pl.Series([end for row in rows.tolist() for end in table.texts[row].split(" ")])
-            ends = unescape_all(ends)
-            signs = np.where(held[rows], 1.0, -1.0)
-            graph = Graph.from_edges(ends.gather_every(2), ends.gather_every(2, 1), signs, signed=True)
+            texts = [table.texts[row] for row in rows.tolist()]
+            graph = _signed(texts, support[0], np.where(held[rows], 1.0, -1.0))
         if table.crowded:
             table.keep(held)
         return graph, support
+
+
+def _signed(texts: list[str], keys: Keys, signs: Floats) -> Graph:
+    """The graph of these distinct links, which are in order of key."""
+    places: dict[str, int] = {}
+    ends = np.array([places.setdefault(end, len(places)) for text in texts for end in text.split(" ")])
+    labels = unescape_all(pl.Series("label", list(places), pl.String))
+    graph = Graph.from_codes(ends[::2], ends[1::2], None, labels, signed=True)
+    links = link_keys(graph.keys[graph.rows()], graph.keys[graph.indices])
+    graph.weights[:] = signs[np.searchsorted(keys, links)]
+    return graph

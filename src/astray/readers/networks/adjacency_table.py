@@ -10,7 +10,7 @@ from itertools import takewhile
 
 import numpy as np
 import polars as pl
-import scipy.sparse as sp
+import scipy
 
 from astray.data.cells import NumberColumn, shown
 from astray.data.graph import Graph
@@ -67,7 +67,9 @@ def read_adjacency_table(item: Input, options: ReadOptions, ledger: Ledger) -> G
         parts.append(_weights(rows, order[-len(rows) :], shape, numbers, item, ledger))
     check_square((len(order), shape.width), item)
     with read_as("a matrix", item):
-        return matrix_graph(sp.vstack(parts, "csr")[np.argsort(order)], shape.names, options, ledger)
+        return matrix_graph(
+            scipy.sparse.vstack(parts, "csr")[np.argsort(order)], shape.names, options, ledger
+        )
 
 
 def _is_row(line: str) -> bool:
@@ -187,7 +189,7 @@ def _weights(
     numbers: NumberColumn,
     item: Input,
     ledger: Ledger,
-) -> sp.csr_array[np.float64]:
+) -> scipy.sparse.csr_array[np.float64]:
     cells = pl.read_lines("".join(f"{text}\n" for *_, text in rows).encode()).to_series()
     places = (cells != "0").arg_true()
     cells = cells.gather(places).str.strip_chars()
@@ -202,6 +204,6 @@ def _weights(
         place = f"line {rows[row[wrong[0]]][0]}, column {column[wrong[0]] + 1 + shape.labelled_rows}"
         ledger.bad(item.name, place, f'the weight "{shown(cells[wrong[0]])}" is not a number', len(wrong))
         weights = weights.scatter(wrong, 0.0)
-    matrix = sp.csr_array((weights.to_numpy(), (row, column)), shape=(len(rows), shape.width))
+    matrix = scipy.sparse.csr_array((weights.to_numpy(), (row, column)), shape=(len(rows), shape.width))
     matrix.eliminate_zeros()
     return matrix

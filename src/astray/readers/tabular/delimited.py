@@ -12,11 +12,15 @@ from astray.data.cells import LINE, Complain, shown, without_faults
 from astray.readers.tabular.layout import BLANKS, SPACED_CELL, TRAILING_COMMENT, Layout
 
 _EMPTY = r'^[\s,;|"]*$'
+_IN_CACHE = 1 << 18
 
 
 def count_byte(block: bytes, character: str) -> int:
     """How often an ASCII character occurs; several times faster than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+    codes, wanted = np.frombuffer(block, np.uint8), ord(character)
+    return sum(
+        int(np.count_nonzero(codes[at : at + _IN_CACHE] == wanted)) for at in range(0, len(codes), _IN_CACHE)
+    )
 
 
 def numbered_lines(block: bytes, first: int) -> pl.DataFrame:
