@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from astray import BernoulliMixture, read_routes
-from benchmarks.harness import DATA, seconds, speedup
+from benchmarks.harness import DATA, in_turn, speedup
 
 COMPONENTS, ITERATIONS = 16, 10
 
@@ -56,11 +56,12 @@ def distinct_routes(count, sources=1000, hops=5):
 
 def main(routes=1_000_000):
     matrix = read_routes(DATA / "routes" / "atlas" / "one-shot-2022").load().matrix
-    table, time = matrix.toarray(), seconds(lambda: ours(matrix), repeats=9)
+    table = matrix.toarray()
+    times = in_turn(lambda: ours(matrix), lambda: stepmix(table), rounds=9)
     name = f"EM on {matrix.shape[0]:,} one-shot Atlas routes"
-    speedup(f"{name}, against StepMix", time, seconds(lambda: stepmix(table), repeats=2, warm=False), 100)
+    speedup(f"{name}, against StepMix", *times, 100)
     matrix = distinct_routes(routes)
-    times = seconds(lambda: ours(matrix)), seconds(lambda: scipy_em(matrix), repeats=2, warm=False)
+    times = in_turn(lambda: ours(matrix), lambda: scipy_em(matrix))
     speedup(f"EM on {routes:,} distinct simulated routes, against SciPy-sparse EM", *times, 3)
 
 

@@ -60,7 +60,7 @@ def largest_eigenvalue(laplacian: Laplacian) -> float:
         before *= -betas[-1]
         for u, v in laplacian.jumps:
             before -= scale / 2 * (u * (v @ vector) + v * (u @ vector))
-        alphas.append(sum(in_threads(_add_product, slices, links.arrays, diagonal, scale, vector, before)))
+        alphas.append(sum(in_threads(add_product, slices, links.arrays, diagonal, scale, vector, before)))
         betas.append(_subtract(before, alphas[-1], vector) ** 0.5)
         if len(alphas) >= check or betas[-1] < 1e-12 * alphas[0]:
             last, (top, residual) = top, _top_pair(alphas, betas[1:])
@@ -89,7 +89,7 @@ def _squares(start: int, stop: int, values: Floats, scale: float) -> float:
 
 
 @vector_kernel
-def _add_product(
+def add_product(
     start: int, stop: int, links: Adjacency, diagonal: Floats, scale: float, vector: Floats, out: Floats
 ) -> float:
     """out += scale·(D − W)·vector, and the product of the new `out` with `vector`."""

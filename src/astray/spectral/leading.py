@@ -1,14 +1,16 @@
 """The few largest eigenvalues of a graph's adjacency matrix or Laplacian."""
 
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import scipy.sparse as sp
 
 from astray.arrays import Floats
 from astray.data.graph import Graph
 from astray.data.keys import join_keys
+from astray.kernels import in_threads, row_slices
+from astray.spectral.finger import add_product
 
 LEADING = 6
 _DENSE = 300
@@ -34,15 +36,39 @@ def leading_eigenvalues(graph: Graph, laplacian: bool) -> Floats:
 def _leading(graph: Graph, laplacian: bool) -> Floats:
     if not graph.edges:
         return np.zeros(min(graph.nodes, LEADING))
-    top, weights = graph.degrees.max(), graph.to_scipy()
-    matrix = (sp.diags_array(graph.degrees) - weights if laplacian else weights) / top
+    top = graph.degrees.max()
     if graph.nodes <= _DENSE:
-        return np.asarray(top * np.linalg.eigvalsh(matrix.toarray())[-LEADING:])
+        weights = graph.to_scipy().toarray() / top
+        matrix = np.diag(graph.degrees / top) - weights if laplacian else weights
+        return np.asarray(top * np.linalg.eigvalsh(matrix)[-LEADING:])
     # ARPACK's tolerance is relative, so it never converges on 0: a shift moves the eigenvalues off that.
-    shift = 0.01 * np.abs(matrix.data).max()
-    return np.asarray(
-        top * (_with_repeats((matrix + shift * sp.eye_array(graph.nodes)).tocsr(), graph) - shift)
-    )
+    shift = 0.01 * (top if laplacian else np.abs(graph.weights).max())
+    diagonal = graph.degrees + shift if laplacian else np.full(graph.nodes, -shift)
+    operator = _operator(graph, diagonal, (1 if laplacian else -1) / top)
+    # Between calls, BLAS's threads would spin on the cores that the products need.
+    with _libraries().limit(limits=1, user_api="blas"):
+        return np.asarray(top * _with_repeats(operator, graph) - shift)
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _operator(graph: Graph, diagonal: Floats, scale: float) -> Any:
+    """scale·(diagonal − W), with threaded products."""
+    from scipy.sparse.linalg import LinearOperator
+
+    slices = row_slices(graph.indptr)
+
+    def times(vector: Floats) -> Floats:
+        product = np.zeros(graph.nodes)
+        in_threads(add_product, slices, graph.arrays, diagonal, scale, vector.ravel(), product)
+        return product
+
+    return LinearOperator((graph.nodes, graph.nodes), times, dtype=np.float64)
 
 
 def _with_repeats(matrix: Any, graph: Graph) -> Floats:
