@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from astray import BernoulliMixture, read_routes
-from benchmarks.harness import DATA, in_turn, speedup
+from benchmarks.harness import DATA, in_turn, seconds, speedup
 
 COMPONENTS, ITERATIONS = 16, 10
 
@@ -57,7 +57,8 @@ def distinct_routes(count, sources=1000, hops=5):
 def main(routes=1_000_000):
     matrix = read_routes(DATA / "routes" / "atlas" / "one-shot-2022").load().matrix
     table = matrix.toarray()
-    times = in_turn(lambda: ours(matrix), lambda: stepmix(table), rounds=9)
+    # Not in turn: StepMix's BLAS threads go on spinning for longer than one of our fits takes.
+    times = seconds(lambda: ours(matrix), repeats=9), seconds(lambda: stepmix(table), repeats=9)
     name = f"EM on {matrix.shape[0]:,} one-shot Atlas routes"
     speedup(f"{name}, against StepMix", *times, 100)
     matrix = distinct_routes(routes)
