@@ -1,19 +1,15 @@
-"""The time that the default detector takes to fit and score, beside its peers, and its memory at scale."""
+"""The time that the default detector takes to fit and score, beside its peers."""
 
 import multiprocessing
-import sys
 import time
 
 from astray.data.routes import Routes
-from astray.detect import evidence
 from astray.simulate.campaigns import Campaign
-from astray.workflows.census import Pile
 from benchmarks import route_cases as cases
-from benchmarks.harness import command, figure, seconds, speedup
+from benchmarks.harness import figure, seconds, speedup
 
 # A peer is stopped once it has taken this many times as long.
 PATIENCE = 15
-LARGE = Campaign(sources=5_000, targets=1_000, rounds=1, networks=320_000)
 
 
 def time_peer(peer, matrix, pipe):
@@ -42,31 +38,11 @@ def compare(name, routes, peers):
         process.join()
 
 
-def learn_and_score(campaign):
-    """Count batch by batch, fit, and score each batch again, as `scan` does."""
-    pile = Pile(evidence.merge)
-    for batch in campaign.batches():
-        pile.add(evidence.count(batch))
-    model = evidence.fit(pile.total())
-    routes = sum(len(evidence.score(model, batch, fitted=True)) for batch in campaign.batches())
-    print(
-        f"{routes:,} routes, {len(model.history):,} distinct, {len(model.names):,} routers", file=sys.stderr
-    )
-
-
 def main():
     slow = {cases.one_class_svm: 10, cases.nearest_neighbour: 10}
     compare("PlanetLab", cases.read(cases.CAMPAIGNS["PlanetLab"]), slow | {cases.isolation_forest: 1})
     compare(
         "200,000 distinct routes", Campaign(sources=500, targets=400, rounds=1, networks=2_000).routes(), slow
-    )
-    code = "from benchmarks.route_speed import *; learn_and_score(LARGE)"
-    elapsed, peak = command([sys.executable, "-c", code])
-    figure(
-        "Five million distinct routes over 500,000 routers",
-        f"{peak / 1000:.2f} GB",
-        "≤ 4 GB",
-        f"{elapsed:.0f} s",
     )
 
 

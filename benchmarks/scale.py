@@ -1,4 +1,4 @@
-"""`scan` at 50 million routes on the local cores, and on one and two Dask workers."""
+"""`scan` on millions of routes on the local cores, and on one and two Dask workers."""
 
 import os
 import subprocess
@@ -14,6 +14,8 @@ import astray
 from astray.simulate.campaigns import Campaign
 from benchmarks.harness import ASTRAY, DATA, command, figure, speedup
 
+LARGE = Campaign(sources=5_000, targets=1_000, rounds=1, networks=320_000)
+"""Five million routes, no two alike, over 500,000 routers."""
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 ONE_THREAD = {"POLARS_MAX_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
 
@@ -38,7 +40,7 @@ def on_workers(folder):
     for workers in (1, 2):
         with cluster(workers, folder) as address:
             scan = [*ASTRAY, "scan", dumps, "--scheduler", address, "-o", folder / "out"]
-            times[workers] = min(command(scan)[0] for _ in range(2))
+            times[workers] = command(scan)[0]
     speedup("YouTube dumps: two single-thread workers against one", times[2], times[1], 1.6)
 
 
@@ -51,11 +53,23 @@ def locally(folder, millions):
     figure(f"Peak memory of `scan` on {millions} million routes", f"{peak / 1000:.1f} GB", "4 GB", rate)
 
 
+def distinct(folder):
+    astray.convert(LARGE.batches(), table := folder / "routes.parquet")
+    elapsed, peak = command([*ASTRAY, "scan", table, "-o", folder / "out"])
+    figure(
+        "Peak memory of `scan` on 5 million distinct routes",
+        f"{peak / 1000:.1f} GB",
+        "4 GB",
+        f"{elapsed:.0f} s",
+    )
+
+
 def main():
     with TemporaryDirectory() as folder:
-        on_workers(Path(folder))
+        distinct(Path(folder))
         for millions in (5, 50):
             locally(Path(folder), millions)
+        on_workers(Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How surprising each hop is, in nats: the answers to the questions, weighed and added."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from astray.detect.evidence.company import Company, learn_company, strange_compa
 from astray.detect.evidence.contexts import UNASKED, Contexts, Support, look_up, tabulate
 from astray.detect.evidence.questions import Question, about_networks, about_routers
 from astray.detect.evidence.walks import Walks
+from astray.workers import on_threads
 
 # The weight of each kind of evidence. Several questions see one and the same departure, so most are below 1.
 ROUTER, NETWORK, BACKING, PAIR = 0.5, 0.7, 0.5, 0.75
@@ -33,6 +34,8 @@ LONE = 0.4
 RESTLESS, LEAST_CALM = 40, 0.25
 # A burst is long from this many routes an episode.
 LONG_BURST = 5
+# A history with more hops than this is tabulated one table at a time, to save memory.
+MOST_SIDE_BY_SIDE = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,10 @@ def learn(walks: Walks, keys: Keys, routes: Floats, blocks: Keys) -> Evidence:
     # One route says nothing of how steady its stream is, and such streams can be most of a large history.
     sizes = np.bincount(walks.streams, routes)
     known = replace(walks, streams=np.where(sizes[walks.streams] > 1, walks.streams, UNASKED))
-    networks = _tables(about_networks(known), routes, blocks)
-    routers = _tables(about_routers(known), routes, blocks)
+    each: Callable[..., Iterator[dict[str, Contexts]]] = (
+        on_threads if len(walks.nodes) < MOST_SIDE_BY_SIDE else map
+    )
+    networks, routers = each(lambda ask: _tables(ask(known), routes, blocks), (about_networks, about_routers))
     depths, arrivals = (
         np.append(np.bincount(walks.streams, values * routes) / sizes, 0).astype(np.float32)
         for values in (walks.depths, walks.arrived)
