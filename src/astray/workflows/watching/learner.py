@@ -20,6 +20,8 @@ HALF_LIFE = timedelta(days=7)
 # prefix, which a busy hour must not wipe out; the size of the routing table bounds that.
 HALF_LIFE_ROUTES = 500_000
 REFIT_AFTER = timedelta(hours=12)
+# A fit takes time in proportion to the model, so one of more routes than this waits twice as long.
+LARGE_MODEL = 200_000
 FEWEST_TO_REFIT = 100
 MOST_TO_REFIT = {False: HALF_LIFE_ROUTES, True: 4_000_000}
 
@@ -62,8 +64,9 @@ class Learner:
         state = self._state
         since = state.since = state.since or (times[0] if not state.waiting else None)
         if self.model is not None:
+            large = state.weight > LARGE_MODEL and not self._bgp
             most = min(MOST_TO_REFIT[self._bgp], max(FEWEST_TO_REFIT, int(state.weight / 2)))
-            fewest, period = FEWEST_TO_REFIT, REFIT_AFTER
+            fewest, period = FEWEST_TO_REFIT, REFIT_AFTER * (2 if large else 1)
         elif isinstance(self._warm_up, timedelta) and since:
             most, fewest, period = MOST_TO_REFIT[True] * 10, 1, self._warm_up
         else:
