@@ -183,3 +183,8 @@ def test_public_results_agree_with_a_naive_reading(public_data, name):
 def test_the_public_campaign(public_data):
     frame = read_routes(public_data / "routes/atlas/repeated-2023").load().frame
     assert (frame.height, (frame["family"] == 6).sum(), frame["source"].n_unique()) == (2169, 717, 14)
+
+
+@pytest.mark.parametrize("kind", ["Traceroute", "TRACEROUTE", " traceroute "])
+def test_the_type_may_be_in_any_letter_case(kind):
+    assert hops(lines(PLAIN | {"type": kind}, PING)) == hops(lines(PLAIN)) == ["10.0.0.1 * 192.0.2.9"]

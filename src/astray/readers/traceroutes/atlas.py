@@ -93,7 +93,7 @@ def _decode(text: Any) -> _Result:
         return _RESULT.decode(text)
     except msgspec.ValidationError:
         kind = _KIND.decode(text).type
-        if kind in (None, "traceroute"):
+        if kind is None or _names_traceroute(kind):
             raise
         return _Result(kind)  # Other measurements give the same fields other shapes.
 
@@ -101,7 +101,11 @@ def _decode(text: Any) -> _Result:
 def _is_traceroute(result: _Result) -> bool:
     if result.type is None:
         return any(hop.hop is not None for hop in result.result or ())
-    return result.type == "traceroute" and (result.result is not None or result.prb_id is not None)
+    return _names_traceroute(result.type) and (result.result is not None or result.prb_id is not None)
+
+
+def _names_traceroute(kind: str) -> bool:
+    return kind.strip().lower() == "traceroute"
 
 
 def _path(entries: list[_Hop], ledger: Ledger) -> tuple[list[str], float | None]:
