@@ -237,6 +237,16 @@ def test_a_stray_date_does_not_widen_the_window(stray, kind):
     assert len(windows) == 1
 
 
+@pytest.mark.parametrize(
+    ("kind", "rib"), [("trace", None), ("announce", True), ("announce", False), ("set", None)]
+)
+def test_only_thinned_traces_widen_the_default_window(monkeypatch, kind, rib):
+    found = cadence(routes([(n / 100, "s", f"t{n}", "a b") for n in range(4000)], kind, rib=rib))
+    window = default_window(found)
+    monkeypatch.setattr("astray.detect.in_force.cadence.MOST_FOLLOWED", 100)
+    assert (merge_cadences([found]).one_in > 1) == (default_window(found) > window) == (kind == "trace")
+
+
 def test_the_default_window_without_a_period():
     assert default_window(cadence(Routes.from_hops([["a", "b"]]))) is None
     assert default_window(merge_cadences([])) is None

@@ -102,7 +102,7 @@ def take_census(
             runner.scratch.discard(batch.kept)
     census.counts, rhythm = counts.total(), cadences.total()
     if rhythm is not None:
-        census.window, census.one_in = default_window(rhythm), 1 if census.bgp else rhythm.one_in
+        census.window, census.one_in = default_window(rhythm), rhythm.one_in
     return census
 
 

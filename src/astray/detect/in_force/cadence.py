@@ -38,6 +38,7 @@ class Cadence:
     routes: int = 0
     updates: int = 0
     """How many of them are BGP updates, which have no period."""
+    traces: int = 0
     days: pl.DataFrame = field(default_factory=_DAYS.to_frame)
     """For each day with routes: their number, and the first and last time."""
     sample: pl.DataFrame = field(default_factory=_SAMPLE.to_frame)
@@ -47,7 +48,7 @@ class Cadence:
     def one_in(self) -> int:
         """The topology follows one in this many traced routes. The sampled keys tell how many there are."""
         keys = self.sample["route"].unique().to_numpy()
-        if self.updates or len(keys) < SAMPLED_ROUTES:
+        if not self.traces or len(keys) < SAMPLED_ROUTES:
             return 1
         routes = (SAMPLED_ROUTES - 1) * 2.0**64 / float(keys.max())
         return 1 << max(0, ceil(log2(routes / MOST_FOLLOWED)))
@@ -90,9 +91,8 @@ def cadence(batch: Routes) -> Cadence:
             periodic.select(route=keys, time=pl.col("time").to_physical()).filter(keys <= largest)
         )
     updates = len(frame) - len(periodic) - int((frame["kind"] == "set").sum())
-    return Cadence(
-        len(frame), updates, _by_day(pl.DataFrame({"first": times, "last": times}), pl.len()), sample
-    )
+    days = _by_day(pl.DataFrame({"first": times, "last": times}), pl.len())
+    return Cadence(len(frame), updates, int((frame["kind"] == "trace").sum()), days, sample)
 
 
 def merge_cadences(parts: Sequence[Cadence]) -> Cadence:
@@ -103,6 +103,7 @@ def merge_cadences(parts: Sequence[Cadence]) -> Cadence:
     return Cadence(
         sum(part.routes for part in parts),
         sum(part.updates for part in parts),
+        sum(part.traces for part in parts),
         _by_day(pl.concat(part.days for part in parts), pl.sum("routes")),
         _bounded(pl.concat(part.sample for part in parts)),
     )
