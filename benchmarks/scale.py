@@ -40,7 +40,7 @@ def on_workers(folder):
     for workers in (1, 2):
         with cluster(workers, folder) as address:
             scan = [*ASTRAY, "scan", dumps, "--scheduler", address, "-o", folder / "out"]
-            times[workers] = command(scan)[0]
+            times[workers] = min(command(scan)[0] for _ in range(2))
     speedup("YouTube dumps: two single-thread workers against one", times[2], times[1], 1.6)
 
 

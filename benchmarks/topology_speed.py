@@ -110,7 +110,7 @@ def bgp_day():
 
     detail = f"{sum(map(len, batches)):,} updates, {len(topology()[1])} events"
     figure(
-        "The topology of a day of BGP, reading apart", f"{seconds(topology, warm=False):.1f} s", detail=detail
+        "The topology of a day of BGP, reading apart", f"{seconds(topology, warm=False):.1f} s", "2 s", detail
     )
 
 
