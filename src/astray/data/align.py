@@ -33,10 +33,7 @@ def unite(graphs: Sequence[Graph]) -> tuple[pl.Series, list[Ints]]:
     if len(graphs) == 2:
         _interleave(codes, first, len(labels))
     if len(first) > len(labels):
-        labels = labels.clone()
-        for graph in graphs[1:]:
-            labels.append(graph.labels)
-        labels = labels.rechunk()[pl.Series(first.astype(np.uint32))]
+        labels = pl.concat([graph.labels for graph in graphs]).rechunk()[pl.Series(first.astype(np.uint32))]
     bounds = pairwise(accumulate((graph.nodes for graph in graphs), initial=0))
     return labels, [codes[start:stop] for start, stop in bounds]
 

@@ -86,6 +86,7 @@ def _split(text: Array, offsets: Ints) -> tuple[Ints, Ints, Ints, Ints, Keys, In
 
 @kernel
 def _excerpts(text: Array, starts: Ints, stops: Ints, size: int) -> Array:
+    """The caller adds up `size`: a kernel with an array's `sum` imports scipy.linalg whenever it loads."""
     joined, at = np.empty(size, np.uint8), 0
     for i in range(len(starts)):
         for place in range(starts[i], stops[i]):
